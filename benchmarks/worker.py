@@ -18,6 +18,7 @@ import tempfile
 import time
 import uuid
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 DAYS, DELAY_DAYS, DAY_MS = 60, 7, 86_400_000
@@ -69,6 +70,24 @@ def features(count, rows, rng):
     return {f"f{n}": kinds[n % len(kinds)]() for n in range(count)}
 
 
+@cache
+def feeds_of(count, cohorts, feature_count):
+    """The predictions and the labels, each as times and fields."""
+    import numpy as np
+
+    rng = np.random.default_rng(0)
+    made = np.sort(rng.integers(DAYS * DAY_MS, size=count))
+    settled = made + rng.integers(DELAY_DAYS * DAY_MS, size=count)
+    score = rng.beta(0.5, 4, count).round(6)
+    channel, region = rng.integers(3, size=count), rng.integers(cohorts, size=count)
+    label = rng.random(count) < score
+    scored = {"score": score, "channel": channel, "region": region}
+    return [
+        (made, scored | features(feature_count, count, rng)),
+        (settled, {"label": label.astype(int)}),
+    ]
+
+
 def fill(topics, options, day=None):
     """All the events, or those that come on one day."""
     import msgspec
@@ -76,19 +95,7 @@ def fill(topics, options, day=None):
     from confluent_kafka import Producer
 
     count, kafka = options.predictions, {"bootstrap.servers": os.environ["KAFKA_BROKERS"]}
-    rng = np.random.default_rng(0)
-    made = np.sort(rng.integers(DAYS * DAY_MS, size=count))
-    settled = made + rng.integers(DELAY_DAYS * DAY_MS, size=count)
-    score = rng.beta(0.5, 4, count).round(6)
-    channel, region = rng.integers(3, size=count), rng.integers(options.cohorts, size=count)
-    label, scored = (
-        rng.random(count) < score,
-        {"score": score, "channel": channel, "region": region},
-    )
-    feeds = [
-        (made, scored | features(options.features, count, rng)),
-        (settled, {"label": label.astype(int)}),
-    ]
+    feeds = feeds_of(count, options.cohorts, options.features)
     producer = Producer(kafka | {"linger.ms": 50})
     for topic, (times, fields) in zip(topics, feeds[: 1 if options.pending else 2], strict=False):
         rows = np.arange(count) if day is None else np.flatnonzero(times // DAY_MS == day)

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
 Array = np.ndarray[Any, Any]
+FLOAT_BITS = 61  # whole numbers of so many bits can be sorted as floats
 
 
 def optional(absent: Any) -> Any:
@@ -20,7 +21,7 @@ class Table:
     """Equally long columns. The first is never left out."""
 
     def __len__(self) -> int:
-        return len(getattr(self, next(each.name for each in fields(self) if not each.kw_only)))
+        return len(getattr(self, self.__match_args__[0]))  # type: ignore[misc]
 
     def column(self, name: str) -> Array:
         values: Array | None = getattr(self, name)
@@ -78,6 +79,15 @@ def sum_by(group: Array, values: Array, groups: int) -> Array:
     return np.stack([sum_by(group, column, groups) for column in values.T], axis=1)
 
 
+def sort_in_place(numbers: Array) -> None:
+    """Whole numbers of up to FLOAT_BITS bits, held in 64. Read as floats they have the same order,
+    and are sorted in two thirds of the time. The next bit keeps them from being denormal.
+    """
+    numbers |= 1 << FLOAT_BITS
+    numbers.view(float).sort()
+    numbers ^= 1 << FLOAT_BITS
+
+
 def key_order(key: Array) -> Array:
     """The row order by a key. Of hashes and the like, the leading bits are sorted with the row's
     number behind them, which leaves little to mend. argsort takes over twice as long.
@@ -85,11 +95,11 @@ def key_order(key: Array) -> Array:
     if key.dtype != np.uint64 or len(key) < 1_024:
         return np.argsort(key)
     packed, row_bits = key - key.min(), len(key).bit_length()
-    lost = max(int(packed.max()).bit_length() + row_bits - 64, 0)
+    lost = max(int(packed.max()).bit_length() + row_bits - FLOAT_BITS, 0)
     packed >>= np.uint64(lost)
     packed <<= np.uint64(row_bits)
     packed |= np.arange(len(key), dtype=np.uint64)
-    packed.sort()
+    sort_in_place(packed)
     packed &= np.uint64((1 << row_bits) - 1)
     order: Array = packed.view(np.int64)
     if lost and ((nearly := key.take(order))[1:] < nearly[:-1]).any():
@@ -101,6 +111,17 @@ def order_by(group: Array, key: Array) -> Array:
     """The row order by `group`, a small index, then by `key`. Thrice as fast as lexsort."""
     order = key_order(key)
     return order.take(group_order(group.take(order)))
+
+
+def merge_order(group: Array, key: Array) -> Array:
+    """The same, in a third of the time if the rows are a few runs that have that order already."""
+    bits = np.uint64(max(int(group.max(initial=0)).bit_length(), 1))
+    order = np.argsort(group.view(np.uint64) << np.uint64(64) - bits | key >> bits, kind="stable")
+    in_order = key.take(order)
+    falls = np.flatnonzero(
+        in_order[1:] < in_order[:-1]
+    )  # within a group, only in the bits that were lost
+    return order_by(group, key) if (group[order[falls]] == group[order[falls + 1]]).any() else order
 
 
 def group_order(group: Array) -> Array:
@@ -136,7 +157,7 @@ def group_rows(keys: Sequence[Array]) -> tuple[list[Array], Array]:
     for key, low, size in zip(keys[1:], lowest[1:], shape[1:], strict=True):
         if size > 1:
             flat *= size
-            flat += (key - low).astype(np.int64, copy=False)
+            flat += (key - low if low else key).astype(np.int64, copy=False)
     if math.prod(shape) <= 4 * len(flat):  # few enough to count, which is quicker than a sort
         used = np.zeros(math.prod(shape), bool)
         used[flat] = True

@@ -5,10 +5,11 @@ Times are counted in *periods*: days, or horizons if those are shorter, down to 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
-from monitors.columns import Array, Table, reduce_rows
+from monitors.columns import Array, Table, group_rows, reduce_rows
 from monitors.times import NEVER
 
 # What a row's events were. Every event has a row of one of the first three kinds.
@@ -60,7 +61,7 @@ def along_partition(times: Array, positive: Array, front: int, period: int) -> t
     """
     runs = np.full(len(times) + 1, front)
     if len(times) >= RUN:
-        runs[RUN:] = np.minimum.reduce([times[n : len(times) - RUN + 1 + n] for n in range(RUN)])
+        runs[RUN:] = reduce(np.minimum, (times[n : len(times) - RUN + 1 + n] for n in range(RUN)))
     fronts = np.maximum.accumulate(np.maximum(runs, front))
     behind = fronts[:-1] - times
     kind = np.where(np.abs(behind) <= period, IN_ORDER, OTHER)
@@ -83,9 +84,14 @@ def behind_clock(
 
 
 def _rows(kind: Array, times: Array, behind: Array, positive: Array, period: int) -> Disorder:
-    stamped, late = times // period, np.flatnonzero(kind >= BEHIND_PARTITION)
-    reached, depth = stamped.copy(), np.zeros(len(times), np.int64)
-    reached[late] = (times[late] + behind[late]) // period
-    depth[late] = np.ceil(BINS_AN_OCTAVE * np.log2(behind[late] / period))
-    counts = np.stack([np.ones(len(times)), positive], axis=1)
-    return Disorder.merged([Disorder(kind, stamped, reached, depth, counts)])
+    """Those in time, which most are, take fewer keys to count."""
+    (kinds, stamped), group = group_rows([kind, times // period])
+    counts = np.stack([np.bincount(group), np.bincount(group, positive)], axis=1)
+    in_time = Disorder(kinds, stamped, stamped, 0 * kinds, counts).take(kinds < BEHIND_PARTITION)
+    if not len(late := np.flatnonzero(kind >= BEHIND_PARTITION)):
+        return in_time
+    times, behind = times[late], behind[late]
+    depth = np.ceil(BINS_AN_OCTAVE * np.log2(behind / period)).astype(np.int64)
+    counts = np.stack([np.ones(len(late)), positive[late]], axis=1)
+    rest = Disorder(kind[late], times // period, (times + behind) // period, depth, counts)
+    return Disorder.merged([in_time, rest])

@@ -41,11 +41,11 @@ class Join:
 def join(predictions: Predictions, labels: Labels, task: Task, rules: Rules, names: Names) -> Join:
     entities, by_id = _number(np.concatenate([predictions.id, labels.id]))
     count = len(predictions)
-    row = _distinct(predictions, entities[:count], by_id[by_id < count], task, names)
+    row = _distinct(predictions, entities[:count], by_id.compress(by_id < count), task, names)
     entity, time = entities[row], predictions.time[row]
     label_entity = entities[count:]
     order = _sort_within(
-        by_id[by_id >= count] - count,
+        by_id.compress(by_id >= count) - count,
         [label_entity],
         [labels.time, *_columns(labels, task.label_fields)],
     )
@@ -89,12 +89,12 @@ def _columns(events: Events, fields: Sequence[Field]) -> list[Array]:
 
 def _number(ids: Array) -> tuple[Array, Array]:
     """Number the distinct ids from 1, in the order of their hashes. Also returns that row order."""
-    high, low = ids[:, 0], ids[:, 1]
-    order = key_order(high)
-    starts = run_starts(high[order])
-    if (run_starts(low[order]) & ~starts).any():  # two ids share their first 64 bits
-        order = np.lexsort((low, high))
-        starts = run_starts(high[order], low[order])
+    order = key_order(ids[:, 0])
+    high, low = ids.take(order, axis=0).T
+    starts = run_starts(high)
+    if (run_starts(low) & ~starts).any():  # two ids share their first 64 bits
+        order = np.lexsort(ids.T[::-1])
+        starts = run_starts(*ids[order].T)
     numbers = np.empty(len(ids), np.int64)
     numbers[order] = np.cumsum(starts)
     return numbers, order
@@ -120,6 +120,8 @@ def _distinct(
 def _sort_within(order: Array, sorted_by: list[Array], then_by: list[Array]) -> Array:
     """Refine an order. Most ids occur once, so only the rows that tie are sorted again."""
     starts = run_starts(*(key[order] for key in sorted_by))
+    if starts.all():
+        return order
     tied = np.flatnonzero(~(starts & np.append(starts[1:], True)))
     rows = order[tied]
     order[tied] = rows[np.lexsort([*(key[rows] for key in then_by[::-1]), np.cumsum(starts)[tied]])]

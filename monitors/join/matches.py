@@ -26,7 +26,7 @@ class Matches:
         """The row of each prediction's last label, or -1."""
         found = np.full(len(self.runs[0][0]), -1)
         for first, stop in self.runs:
-            some = stop > first
+            some = np.flatnonzero(stop > first)
             found[some] = self.order[stop[some] - 1]
         return found
 

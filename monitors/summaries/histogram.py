@@ -6,12 +6,13 @@ on the scores that the cell holds, so merging in any order gives the same histog
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from monitors.columns import Array, order_by, ranges, ratio, sum_by
+from monitors.columns import Array, merge_order, order_by, ranges, ratio, sum_by
 
 NEGATIVE, POSITIVE = 0, 1
 HALF = np.float64(0.5).view(np.uint64)
@@ -44,25 +45,24 @@ class Histogram:
     mixed: Array  # whether it holds several scores
 
     @classmethod
-    def build(
-        cls,
-        cell: Array,
-        key: Array,
-        weight: Array,
-        square: Array,
-        shift: Array,
-        limits: Array,
-        mixed: Array | None = None,
+    def of_rows(cls, cell: Array, key: Array, weight: Array, square: Array, limits: Array) -> Self:
+        """Gather rows, in any order, into at most `limits` bins for each cell."""
+        order, exact = order_by(cell, key), np.zeros(len(limits), np.int64)
+        counts = np.bincount(cell, minlength=len(limits))
+        bins, found = _Bins.of(counts, key.take(order), exact, limits, None)
+        return cls._filled(found, bins, order, weight, square)
+
+    @classmethod
+    def _filled(
+        cls, found: "_Bins", in_order: Array, order: Array, weight: Array, square: Array
     ) -> Self:
-        """Gather rows or bins, in any order, into at most `limits` bins for each cell."""
-        order = order_by(cell, key)
-        counts = np.bincount(cell, minlength=len(shift))
-        mixed = None if mixed is None else mixed.take(order)
-        in_order, found = _Bins.of(counts, key.take(order), shift, limits, mixed)
-        bins, count = np.empty(len(cell), np.int64), len(found.key)
+        """`in_order` has the bins of the rows in that `order`. They are added up in their own."""
+        bins = np.empty(len(order), np.int64)
         bins[order] = in_order
-        sums = sum_by(bins, weight, count), sum_by(bins, square, count)
-        return cls(found.sizes, found.shift, found.key, *sums, found.mixed)
+        weights = sum_by(bins, weight, len(found.key))
+        alike = np.array_equal(weight, square)  # as with no weights and no repeated ids
+        squares = weights if alike else sum_by(bins, square, len(found.key))
+        return cls(found.sizes, found.shift, found.key, weights, squares, found.mixed)
 
     @classmethod
     def of_sorted(
@@ -79,20 +79,26 @@ class Histogram:
     def merge(cls, parts: Sequence[Self], group: Array, limits: Array) -> Self:
         """Merge the parts' cells, taken in a row, into the cells that `group` names."""
         sizes, shifts, key, weight, square, mixed = (
-            np.concatenate(column)
-            for column in zip(*(vars(p).values() for p in parts), strict=True)
+            np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)
         )
         if np.array_equal(group, np.arange(len(limits))) and (sizes <= limits).all():
             return cls(sizes, shifts, key, weight, square, mixed)  # windows put in a row
         shift = np.zeros(len(limits), np.int64)
         np.maximum.at(shift, group, shifts)
-        return cls.build(np.repeat(group, sizes), key, weight, square, shift, limits, mixed)
+        order = merge_order(np.repeat(group, sizes), key)
+        counts = np.bincount(group, sizes, len(limits)).astype(np.int64)
+        bins, found = _Bins.of(counts, key.take(order), shift, limits, mixed.take(order))
+        return cls._filled(found, bins, order, weight, square)
 
     def take(self, cells: Array) -> Self:
-        bins = ranges((np.cumsum(self.sizes) - self.sizes)[cells], self.sizes[cells])
+        starts, sizes = self._starts[cells], self.sizes[cells]
         held = (self.key, self.weight, self.square, self.mixed)
-        columns = (column.take(bins, axis=0) for column in held)
-        return type(self)(self.sizes[cells], self.shift[cells], *columns)
+        if len(cells) and (np.diff(cells) == 1).all():  # as whole windows are, which saves a copy
+            columns = (column[starts[0] : starts[0] + sizes.sum()] for column in held)
+        else:
+            bins = ranges(starts, sizes)
+            columns = (column.take(bins, axis=0) for column in held)
+        return type(self)(sizes, self.shift[cells], *columns)
 
     def cells(self) -> Array:
         """The cell of each bin."""
@@ -101,10 +107,17 @@ class Histogram:
     def totals(self, values: Array) -> Array:
         """Sum a value of each bin over each cell."""
         totals, filled = np.zeros((len(self.sizes), *values.shape[1:])), self.sizes > 0
-        totals[filled] = np.add.reduceat(
-            values, (np.cumsum(self.sizes) - self.sizes)[filled], axis=0
-        )
+        totals[filled] = np.add.reduceat(values, self._starts[filled], axis=0)
         return totals
+
+    @cached_property
+    def weights(self) -> Array:
+        """Each cell's, with a column for each class."""
+        return self.totals(self.weight)
+
+    @cached_property
+    def _starts(self) -> Array:
+        return np.asarray(np.cumsum(self.sizes) - self.sizes)
 
     def scores(self, probability: bool) -> Array:
         """The score in the middle of each bin."""
@@ -119,23 +132,27 @@ class Histogram:
         """A value of each cell, for each of its bins."""
         return np.repeat(values, self.sizes, axis=0)
 
-    def shares(self, of_class: int, totals: Array) -> tuple[Array, Array]:
-        """The share of a class's `totals` that is in each bin, and that is below it."""
+    @cached_property
+    def shares(self) -> list[tuple[Array, Array]]:
+        """For each class, the share of its cell's that is in each bin, and that is below it."""
+        return [self._shares(NEGATIVE), self._shares(POSITIVE)]
+
+    def _shares(self, of_class: int) -> tuple[Array, Array]:
         # Shares are added up as integers, so that no cell's rounding reaches the next.
+        totals, filled = self.weights[:, of_class], self.sizes > 0
         whole = self.each_bin(np.where(totals > 0, totals, np.inf))
         share = np.rint(self.weight[:, of_class] / whole * UNIT).astype(np.int64)
         below = np.cumsum(share) - share  # it may wrap around, which the difference undoes
-        filled = self.sizes > 0
-        below -= np.repeat(below[(np.cumsum(self.sizes) - self.sizes)[filled]], self.sizes[filled])
-        return share / UNIT, below / UNIT
+        below -= np.repeat(below[self._starts[filled]], self.sizes[filled])
+        return share * (1 / UNIT), below * (1 / UNIT)
 
+    @cached_property
     def auc(self) -> tuple[Array, Array]:
         """Each cell's AUC, and each class's share of its variance, before any correction.
 
         DeLong's method (1988), with weights. Scores in one bin count as tied.
         """
-        totals = self.totals(self.weight)
-        negatives, positives = (self.shares(n, totals[:, n]) for n in (NEGATIVE, POSITIVE))
+        totals, (negatives, positives) = self.weights, self.shares
         # The share of the other class that a case in each bin is ranked rightly against.
         placements = 1 - (positives[1] + positives[0] / 2), negatives[1] + negatives[0] / 2
         won = self.totals(self.weight[:, POSITIVE] * placements[POSITIVE])
@@ -164,17 +181,17 @@ class _Bins:
         """Of each cell's sorted keys, of which it has `counts`. Also gives each key's bin."""
         firsts, differ = np.cumsum(counts) - counts, differing_bits(counts, key)
         shift = np.maximum(shift, shift_to_fit(counts, differ, limits))
-        starts = differ >> np.repeat(shift.astype(np.uint64), counts) > 0
-        differs = (differ > 0) & ~starts
+        starts = differ >= np.repeat(np.uint64(1) << shift.astype(np.uint64), counts)
         starts[firsts[counts > 0]] = True
         first = np.flatnonzero(starts)
-        bins: Array = np.cumsum(starts)
-        bins -= 1
-        several = np.zeros(len(first), bool)
-        several[bins.take(np.flatnonzero(differs if mixed is None else differs | mixed))] = True
+        rows = np.diff(first, append=len(key))
+        bins, lowest = np.repeat(np.arange(len(first)), rows), key.take(first)
+        several = lowest != key.take(first + rows - 1)
+        if mixed is not None:
+            several[bins.take(np.flatnonzero(mixed))] = True
         sizes = np.diff(np.searchsorted(first, firsts), append=len(first))
         lost = np.repeat(shift.astype(np.uint64), sizes) * several
-        return bins, cls(sizes, shift, key.take(first) >> lost << lost, several)
+        return bins, cls(sizes, shift, lowest >> lost << lost, several)
 
 
 def differing_bits(counts: Array, key: Array) -> Array:
@@ -192,7 +209,8 @@ def shift_to_fit(counts: Array, differ: Array, limits: Array) -> Array:
         # Neighbours share a bin once their highest differing bit is dropped, which a float's
         # exponent gives. Clearing the bit below it keeps the conversion from rounding up.
         highest = (differ & ~(differ >> np.uint64(1))).view(np.int64).astype(float)
-        bits = (highest.view(np.uint64) >> np.uint64(52)).view(np.int64).clip(1022, 1086)
+        bits = (highest.view(np.uint64) >> np.uint64(52)).view(np.int64)
+        bits.clip(1022, 1086, out=bits)
         bits += np.repeat(np.cumsum(crowded) * crowded * 65 - 1022, counts)
         merged = np.bincount(bits, minlength=(crowded.sum() + 1) * 65).reshape(-1, 65)[1:]
         bins = 1 + merged.sum(axis=1, keepdims=True) - np.cumsum(merged, axis=1)

@@ -173,7 +173,7 @@ class Loss(Adaptive[LossSettings]):
         fit = Estimates(*np.full((3, len(codes), AUC), np.nan))
         if context.rules.probability:
             fit, curves = calibration.estimate(totals.scores, totals.inflation, curves)
-        auc, shares = totals.scores.auc()
+        auc, shares = totals.scores.auc
         size = np.nan_to_num(totals.effective)
         usual = _Usual.of(known, size, auc, shares * totals.inflation)
         self.cohorts |= {code: usual.cohort(row, curves) for row, code in enumerate(codes)}

@@ -74,7 +74,7 @@ def _parse(messages: Sequence[bytes | None], paths: Sequence[str]) -> Rows:
     broken: dict[int, tuple[str, str]] = {}
     events: list[Any] = []
     rest = iter(messages)
-    if max(map(len, filter(None, messages)), default=0) > LARGEST_EVENT:
+    if sum(map(len, filter(None, messages))) > LARGEST_EVENT:
         rest = (None if len(message or b"") > LARGEST_EVENT else message for message in messages)
     while len(events) < len(messages):
         try:

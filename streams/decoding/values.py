@@ -99,7 +99,7 @@ def respelled(column: Column, change: Callable[[str], str]) -> pa.Array:
 
 
 def read_categories(column: Column) -> Categories:
-    column = texts(column) if isinstance(column, list) else unwrapped(column)
+    column = _of_one_type(column) if isinstance(column, list) else unwrapped(column)
     if pa.types.is_nested(column.type):
         column = texts(column)
     encoded = pc.dictionary_encode(column, null_encoding="encode")
@@ -246,11 +246,16 @@ def texts(column: Column, scalars: bool = False) -> pa.Array:
         if scalars and pa.types.is_nested(column.type):
             return pa.nulls(len(column), pa.string())
         return column_text(column)
+    return column_text(_of_one_type(column, scalars))
+
+
+def _of_one_type(column: list[Any], scalars: bool = False) -> pa.Array:
+    """Whole numbers if all are, and else text."""
     kinds = set(map(type, column)) - {NULL}
     with suppress(OverflowError, UnicodeError):
         if kinds <= {str}:
             return pa.array(column, pa.string())
         if kinds == {int}:
-            return pa.array(column, pa.int64()).cast(pa.string())
+            return pa.array(column, pa.int64(), from_pandas=False)
     each = (None if scalars and isinstance(v, bool | list | dict) else as_text(v) for v in column)
     return pa.array([text and text.encode(errors="backslashreplace") for text in each], pa.string())

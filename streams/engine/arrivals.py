@@ -61,9 +61,18 @@ class Arrivals:
     disorder: dict[str, Disorder] | None  # of each feed, if it was asked for
 
 
-def read(state: State, sealed: int, now: int, settle: int, disorder: bool) -> Arrivals:
+def notes_of(state: State, known: dict[str, Arrival]) -> dict[str, Arrival]:
+    """A note never changes, so those that are `known` are not read again."""
+    [names] = state.store.fields([state.hash("arrivals")])
+    new = state.read("arrivals", [name for name in names if name not in known])
+    kept = {name: known[name] for name in names if name in known}
+    return kept | {name: unpack(each, Arrival) for name, each in new.items()}
+
+
+def read(
+    state: State, notes: dict[str, Arrival], sealed: int, now: int, settle: int, disorder: bool
+) -> Arrivals:
     """Old notes are folded some at a time, since that rewrites the records."""
-    notes = {name: unpack(each, Arrival) for name, each in state.read("arrivals").items()}
     recent = [each for each in notes.values() if each.at >= now - settle]
     folding = any(each.at < now - settle - settle // 2 for each in notes.values())
     if not folding and not disorder:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
 
+from streams.segments.known_ids import KnownIds
 from streams.segments.manifest import DamagedError
 from streams.shards import pacing, upkeep
 from streams.shards.intake import take_in
@@ -24,6 +25,7 @@ class Manner:
     hurried: bool = False  # a backlog is being read, so what can wait does
     alive: Callable[[float], None] = lambda _: None  # hears of each share of a long join
     keep: Keep | None = None  # is given the joined rows of each window that is sealed
+    known: KnownIds | None = None  # what a worker remembers from one join to the next
 
 
 USUAL = Manner()
@@ -68,7 +70,8 @@ def _evaluate(shard: Shard, plan: Plan, now: int, manner: Manner) -> bool:
         lenders = _lenders(shard)
         if not all(_has_filed(each, plan, now) for each in lenders):
             return False
-        if not Join(shard, lenders, plan, now, manner.keep).run(manner.alive):
+        known = manner.known or KnownIds(room=0)
+        if not Join(shard, lenders, plan, now, manner.keep, known).run(manner.alive):
             return False
     if _untidy(shard.state, shard.inventory) and not manner.hurried:
         upkeep.compact(shard, manner.alive)

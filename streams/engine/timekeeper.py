@@ -50,6 +50,7 @@ class Timekeeper:
     def __init__(self, state: State, broker: Broker, settle: int) -> None:
         self.state, self.broker, self.settle = state, broker, settle
         self.proposals: list[Proposal] = []
+        self.notes: dict[str, Arrival] = {}
         self.barrier: _Barrier | None = None
         self.interrupted = self.awaited = False
         self.reach = dict.fromkeys(arrivals.KINDS, Reach())
@@ -79,7 +80,8 @@ class Timekeeper:
         plan = state.update("plan", Plan, lambda old: replace(old, bound=max(old.bound, bound)))
         positions = state.positions()
         news = (newest, positions) != self.learnt_from
-        noted = arrivals.read(state, plan.seal, now, self.settle, disorder=news)
+        self.notes = arrivals.notes_of(state, self.notes)
+        noted = arrivals.read(state, self.notes, plan.seal, now, self.settle, disorder=news)
         if news and noted.disorder:
             self._learn(noted.disorder, newest, positions)
             if self._with_habits(plan) != plan:

@@ -1,7 +1,6 @@
 """Kafka, through librdkafka. docs/methods/architecture.md says why not through Faust."""
 
 import time
-from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence, Set
 from contextlib import suppress
@@ -21,6 +20,7 @@ from confluent_kafka import (
 )
 from confluent_kafka.admin import OffsetSpec
 
+from monitors.columns import Array
 from streams.config.settings import Settings
 from streams.errors import MissingTopicError, UnavailableError
 from streams.kafka import group
@@ -52,12 +52,17 @@ CONSUMER: dict[str, Any] = {
 class _Records:
     messages: list[Message] = field(default_factory=list)
     values: list[bytes | None] = field(default_factory=list)
-    offsets: "array[int]" = field(default_factory=lambda: array("q"))
 
     def add(self, messages: list[Message]) -> None:
         self.messages += messages
         self.values += map(Message.value, messages)
-        self.offsets.extend(map(Message.offset, messages))  # type: ignore[arg-type]
+
+    def offsets(self) -> Array:
+        """They rise, so the first and the last show whether there is a gap."""
+        ends: list[Any] = [each.offset() for each in self.messages[:1] + self.messages[-1:]]
+        if ends and ends[1] - ends[0] == len(self.messages) - 1:
+            return np.arange(ends[0], ends[1] + 1)
+        return np.fromiter(map(Message.offset, self.messages), np.int64)
 
 
 class KafkaBroker:
@@ -156,7 +161,7 @@ class KafkaBroker:
             own, earliest = records.get(partition, _Records()), partition in self._earliest
             if earliest and not own.messages and partition not in ends:
                 continue  # what survives in it is not known yet
-            offsets = np.array(own.offsets, np.int64)
+            offsets = own.offsets()
             end = int(max(start, ends.get(partition, 0), offsets.max(initial=-1) + 1))
             fetches.append(
                 Fetch(*partition, start, end, earliest, offsets, own.values, own.messages)

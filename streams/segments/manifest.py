@@ -73,9 +73,9 @@ class Piece:
     start: int  # the row of the first
     records: Array
 
-    @property
+    @cached_property
     def hashes(self) -> Array:
-        return self.records["id"][:, 0]
+        return self.records["id"][:, 0].copy()
 
     def column(self, name: str) -> Array:
         return next(each for each in self.segment.columns if each.name == name).of(self.records)

@@ -32,10 +32,15 @@ class Column:
     def of(self, records: Array) -> Array:
         if not self.stored:
             return np.full((len(records), *self.shape), self.base, self.dtype)
-        values = records[self.name]
+        values = _as_bytes(records[self.name]).copy().view(self.stored).reshape(-1, *self.shape)
         if self.unit:
             values = values.astype(np.int64) * self.unit + self.base
-        return np.ascontiguousarray(values, self.dtype)
+        return values.astype(self.dtype, copy=False)
+
+
+def _as_bytes(values: Array) -> Array:
+    """Each row as one item. numpy copies those many times as fast as rows of a few numbers."""
+    return values.view(f"V{values.itemsize * values.shape[1]}")[:, 0] if values.ndim > 1 else values
 
 
 def record_type(columns: Sequence[Column]) -> np.dtype[np.void]:
@@ -50,7 +55,8 @@ def to_records(events: Events) -> tuple[list[Column], Array]:
     records = np.empty(len(events), record_type(columns))
     for column, values in narrowed:
         if column.stored:
-            records[column.name] = values
+            stored = np.ascontiguousarray(values, column.stored)
+            _as_bytes(records[column.name])[:] = _as_bytes(stored)
     return columns, records
 
 

@@ -13,9 +13,11 @@ from monitors.columns import Array
 from monitors.events import NO_LABELS, NO_PREDICTIONS, Labels, Predictions
 from monitors.fields import Field
 from monitors.join.standing import JOINED, NEW
+from streams.segments.known_ids import KnownIds
 from streams.segments.manifest import ALL_IDS, Ids, Manifest, Piece
 from streams.segments.records import PAYLOAD, together
 from streams.segments.segment import SERIAL, STANDING, Segment
+from streams.shards.hashes import Hashes
 
 RANGE_ROWS = 400_000  # with news, in one range of ids. This bounds a pass's memory
 CROWDED, FURTHER_BITS = 3 * RANGE_ROWS, 6  # a range that gathers more is halved, a few times
@@ -66,9 +68,12 @@ class Gathered:
 
 
 class Gathering:
-    def __init__(self, sources: Sequence[Source], news: News, candidate: int, carry: bool) -> None:
+    def __init__(
+        self, sources: Sequence[Source], news: News, candidate: int, carry: bool, known: KnownIds
+    ) -> None:
         """The labels are the first source's. `carry`: maturing rows bring their carried columns."""
         self._own, self._news, self._candidate = sources[0].manifest, news, candidate
+        self._known = known
         self._carry, self._windows = carry, self._own.state.rules.windows
         self._labels = [each for each in self._own.segments if each.labels]
         self._sources = [
@@ -91,6 +96,7 @@ class Gathering:
         for source, segments in self._sources:
             rows += sum(each.rows for each in segments if self._has_news(each, source.seen))
         bits = (max(rows - 1, 0) // RANGE_ROWS).bit_length()
+        self._known.keep(self._own.slot, {each.name for each in self.held}, bits)
         waiting = ALL_IDS.split(bits)
         while waiting:
             ids = waiting.pop(0)
@@ -143,26 +149,44 @@ class Gathering:
                 [each for each in segments if self._has_news(each, source.seen)], ids
             )
         ]
-        of_labels = _Hashes(labels, ids)
-        of_any = _Hashes([*labels, *((piece, mask) for _, piece, mask in predictions)], ids)
+        of_labels = Hashes(labels, ids)
+        of_any = Hashes([*labels, *((piece, mask) for _, piece, mask in predictions)], ids)
         found, rows = Gathered(0.5**ids.bits), 0
         for piece, mask in labels:
-            rows += self._add_labels(found, piece, of_any.among(piece, mask))
+            rows += self._add_labels(found, piece, of_any.among(piece.hashes, mask))
         for source, piece, mask in predictions:
-            rows += self._add_predictions(found, source, piece, of_any.among(piece, mask))
-        for piece in self._own.read([s for s in self._labels if not self._has_news(s)], ids):
-            if (rows := rows + self._add_labels(found, piece, of_any.among(piece))) > most:
+            rows += self._add_predictions(found, source, piece, of_any.among(piece.hashes, mask))
+        quiet = [each for each in self._labels if not self._has_news(each)]
+        for piece in self._read(self._own, quiet, ids, of_any):
+            if (rows := rows + self._add_labels(found, piece, of_any.among(piece.hashes))) > most:
                 return None
         # A label concerns any of its id's predictions. A prediction, only those of its window.
-        maturing = _Hashes([(piece, self._maturing(piece)) for _, piece, _ in predictions], ids)
+        maturing = Hashes([(piece, self._maturing(piece)) for _, piece, _ in predictions], ids)
         for source, segments, beside in self._without_news:
             quiet = [s for s in segments if s.name in beside or of_labels.any or maturing.any]
-            for piece in source.manifest.read(quiet, ids):
-                found.scored_later.append(piece.hashes[maturing.among(piece)])
-                wanted = (of_any if piece.segment.name in beside else of_labels).among(piece)
+            for piece in self._read(source.manifest, quiet, ids, of_any):
+                found.scored_later.append(piece.hashes[maturing.among(piece.hashes)])
+                wanted = (of_any if piece.segment.name in beside else of_labels).among(piece.hashes)
                 if (rows := rows + self._add_predictions(found, source, piece, wanted)) > most:
                     return None
         return found
+
+    def _read(
+        self, manifest: Manifest, segments: list[Segment], ids: Ids, wanted: Hashes
+    ) -> Iterator[Piece]:
+        """Less those known to have none of the wanted ids, nor a label time that counts."""
+        shard = self._own.slot
+
+        def matters(segment: Segment) -> bool:
+            hashes, timely = self._known.of(shard, segment, ids), self._is_timely(segment)
+            return timely or hashes is None or len(wanted.among(hashes)) > 0
+
+        for piece in manifest.read(list(filter(matters, segments)), ids):
+            self._known.add(shard, piece, ids)
+            yield piece
+
+    def _is_timely(self, segment: Segment) -> bool:
+        return segment.labels and segment.last > self._candidate
 
     @cached_property
     def _without_news(self) -> list[tuple[Source, list[Segment], set[str]]]:
@@ -209,7 +233,7 @@ class Gathering:
 
     def _add_labels(self, found: Gathered, piece: Piece, rows: Array) -> int:
         segment = piece.segment
-        if segment.last > self._candidate:
+        if self._is_timely(segment):
             found.label_times.append(piece.column("time"))
         if len(rows):
             labels, places = piece.events(Labels, rows), piece.start + rows
@@ -233,45 +257,3 @@ class Gathering:
                 payload |= source.manifest.carried(piece, rows)
             found.predictions.append(source.recode(replace(events, payload=payload)))
         return len(rows)
-
-
-class _Hashes:
-    """The leading halves of some ids' hashes. Another id that shares one is gathered whole too,
-    which changes nothing.
-    """
-
-    def __init__(self, chosen: list[tuple[Piece, Array]], ids: Ids) -> None:
-        self._chosen, self._ids = chosen, ids
-        self.any = any(mask.any() for _, mask in chosen)
-
-    def among(self, piece: Piece, known: Array | None = None) -> Array:
-        """The piece's rows that have one of them. `known` marks some that do."""
-        if known is not None and known.all():
-            return np.arange(len(known))
-        if not self.any:
-            return np.zeros(0, np.int64)
-        hashes = piece.hashes
-        rows = np.flatnonzero(self._sieve[self._places(hashes)])
-        hashes, own = hashes[rows], self._sorted
-        found: Array = rows[own[np.minimum(np.searchsorted(own, hashes), len(own) - 1)] == hashes]
-        return found
-
-    @cached_property
-    def _sorted(self) -> Array:
-        return np.sort(np.concatenate([piece.hashes[mask] for piece, mask in self._chosen]))
-
-    @cached_property
-    def _sieve(self) -> Array:
-        """It passes over most rows at a fraction of a search's cost."""
-        sieve = np.zeros(1 << self._bits, bool)
-        sieve[self._places(self._sorted)] = True
-        return sieve
-
-    @cached_property
-    def _bits(self) -> int:
-        return len(self._sorted).bit_length() + 4
-
-    def _places(self, hashes: Array) -> Array:
-        places = hashes << np.uint64(self._ids.bits)
-        places >>= np.uint64(64 - self._bits)
-        return places.view(np.int64)

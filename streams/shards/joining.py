@@ -27,6 +27,7 @@ from monitors.times import NEVER
 from streams.engine import early, incomplete
 from streams.engine.codes import names_to_seal
 from streams.engine.sealed import field_of
+from streams.segments.known_ids import KnownIds
 from streams.segments.segment import STANDING, Segment
 from streams.shards import borrowing, pacing
 from streams.shards.feeds import Noting
@@ -37,7 +38,8 @@ from streams.shards.shard import FRESH, PROVISIONAL, Shard, revised
 from streams.store.codec import pack
 from streams.store.records import Inventory, Plan, Progress
 
-SEALED_AT_ONCE = 1_000_000  # predictions, or one window. It bounds the size of a change
+# Predictions, times the cells that each counts in, or else one window. It bounds a change's size.
+SEALED_AT_ONCE = 8_000_000
 EARLY_APART = 8  # ranges of ids, past which their early labels are added up
 
 
@@ -45,7 +47,13 @@ class Join:
     """All rows must be filed. `lenders` are the model's shards, if this is an outcome's."""
 
     def __init__(
-        self, shard: Shard, lenders: list[Shard], plan: Plan, now: int, keep: Keep | None
+        self,
+        shard: Shard,
+        lenders: list[Shard],
+        plan: Plan,
+        now: int,
+        keep: Keep | None,
+        known: KnownIds,
     ) -> None:
         self.shard, self.lenders, self.plan, self.now = shard, lenders, plan, now
         self.state, self.rules, self.task = shard.state, shard.state.rules, shard.state.task
@@ -61,7 +69,7 @@ class Join:
         self.basis = self._basis()
         self.recount = self.basis != self.inventory.basis or len(lenders) > 1
         candidate = self.before.label_times.candidate
-        self.gathering = Gathering(self.sources, self._news(), candidate, keep is not None)
+        self.gathering = Gathering(self.sources, self._news(), candidate, keep is not None, known)
         self.sealing = Sealing(self.state, self.manifest.change, keep)
         self.after, self.marks, self.thinned = self.before, np.zeros(0, np.int64), False
         self.stood, self.stands = NONE_OPEN, NONE_OPEN
@@ -84,9 +92,10 @@ class Join:
         """As far as the plan says, or as one change should go."""
         sealed, seal, rows = self.before.sealed, max(self.plan.seal, self.before.sealed), 0
         maturing = (s for s in segments if not s.labels and s.last >= sealed and s.first < seal)
-        windows = self.rules.windows
+        windows, model = self.rules.windows, self.state.model
+        cells = (1 + len(model.groupings)) * (2 if model.predictions.fields.version else 1)
         for segment in sorted(maturing, key=lambda each: each.first):
-            if (rows := rows + segment.rows) > SEALED_AT_ONCE and not self.state.replaying:
+            if (rows := rows + cells * segment.rows) > SEALED_AT_ONCE and not self.state.replaying:
                 return min(seal, windows.end(windows.at(max(segment.first, sealed))))
         return seal
 
@@ -176,7 +185,7 @@ class Join:
         before = None
         if (new & (labels.time <= told)).any():
             before = corrected(found.uncorrected.among(~new[found.uncorrected.order]), labels)
-        if not (self.moved or before or (~known & (time <= told)).any()):
+        if not (self.clock > told or before or (~known & (time <= told)).any()):
             return
         own = found.predictions, found.joined, found.matches, labels
         period = Period(told, self.clock, known, before)

@@ -12,6 +12,7 @@ from streams.errors import FullError, UnavailableError
 from streams.kafka import dead_letters
 from streams.kafka.broker import Broker, Fetch, Partition
 from streams.segments.archive import SERVICE
+from streams.store.records import Position
 from streams.store.state import State, partition_of
 from streams.store.store import Store
 from streams.wall_clock import WallClock
@@ -39,6 +40,7 @@ class Reader:
         self._pulse, self._health, self._clock = pulse, health, clock
         self.lag: dict[tuple[str, str], int] = {}  # by model and kind
         self.ends: dict[str, dict[str, int]] = {}  # as last seen, by model and source
+        self._backlogs: dict[str, dict[str, int]] = {}  # where each model's ends, by source
         self.room = Room()
         self._reading: list[Duty] = []  # the models that the broker's positions are for
         self._assigned: set[Partition] = set()
@@ -52,8 +54,8 @@ class Reader:
         self._health.member(self._broker.joined)
         fullness = self._store.fullness()
         self._short = fullness > PRESSURE
-        backlog = not self.lag or sum(self.lag.values()) > BACKLOG or not self._health.up("Redis")
-        self.room.look(fullness, backlog)
+        unread = self._backlogs or not self.lag or sum(self.lag.values()) > BACKLOG
+        self.room.look(fullness, bool(unread) or not self._health.up("Redis"))
         if fullness > NEARLY_FULL and self._any_behind():
             time.sleep(0.2)  # for the passes to make room, which is cheaper than a refused batch
         fetches = self._broker.fetch(self._resume, self.paused())
@@ -80,8 +82,26 @@ class Reader:
         topic = self._settings.dead_letter_topic
         dead_letters.send(self._broker, dead_letters.dead_letters(topic, model, rejects))
 
+    def note_lag(self, state: State, ends: dict[str, int]) -> None:
+        """A backlog lasts until all of it is read, since its last part too may not fit in Redis."""
+        name, positions = state.name, state.positions()
+        read = {each: positions.get(each, Position()).offset for each in ends}
+        unread = {each: max(end - read[each], 0) for each, end in ends.items()}
+        self.ends[name] = ends
+        for kind in record.topics(state):
+            self.lag[name, kind] = sum(n for each, n in unread.items() if each.startswith(kind))
+        if sum(unread.values()) > BACKLOG:
+            self._backlogs[name] = ends
+        elif all(read.get(each, end) >= end for each, end in self._backlogs.get(name, {}).items()):
+            self._backlogs.pop(name, None)
+
+    def forget_lag(self, state: State) -> None:
+        self._backlogs.pop(state.name, None)
+        for kind in record.topics(state):
+            self.lag.pop((state.name, kind), None)
+
     def has_backlog(self, state: State) -> bool:
-        return sum(self.lag.get((state.name, kind), 0) for kind in record.topics(state)) > BACKLOG
+        return state.name in self._backlogs
 
     def behind(self, state: State) -> bool:
         """Whether Redis is short of memory with a backlog still to come. A feed that is merely

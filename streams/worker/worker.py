@@ -15,7 +15,6 @@ from streams.archive import joined
 from streams.archive.archivist import Archivist, tidy
 from streams.config.settings import Settings
 from streams.deployment.duty import Duty
-from streams.engine import record
 from streams.engine.decide import decide
 from streams.engine.evaluate import Manner, due, evaluate
 from streams.engine.timekeeper import Timekeeper
@@ -23,9 +22,10 @@ from streams.errors import InputError, RefusedError, UnavailableError
 from streams.inputs.judging import judge
 from streams.kafka.broker import Broker
 from streams.segments.archive import Archive
+from streams.segments.known_ids import KnownIds
 from streams.shards.resharding import reshard
 from streams.shards.upkeep import sweep
-from streams.store.records import Plan, Position
+from streams.store.records import Plan
 from streams.store.state import State
 from streams.store.store import Store
 from streams.wall_clock import SYSTEM_CLOCK, WallClock
@@ -71,6 +71,7 @@ class Worker:
         self._undone: set[str] = set()  # the models whose last turn may have left work
         self._unannounced = {state.name for state in self.models}  # may have incidents to send
         self._swept: dict[str, float] = {}
+        self._known = KnownIds()
 
     def open(self) -> None:
         """A worker whose file fits none of its models' state has nothing to do, and ends."""
@@ -147,7 +148,7 @@ class Worker:
             if held:
                 keep = joined.stage if state.archive and not state.parent else None
                 alive = self._alive(held, f"evaluate {state.name}")
-                manner = Manner(self.reader.has_backlog(state), alive, keep)
+                manner = Manner(self.reader.has_backlog(state), alive, keep, self._known)
                 evaluate(state, shard, plan, self._clock.now(), manner)
 
     def decide(self, state: State) -> None:
@@ -184,6 +185,7 @@ class Worker:
                     reshard(configured, duty.lock, self._alive(held, f"maintain {state.name}"))
             state.locate()
         elif self._clock.monotonic() > self._swept.get(state.name, -SWEEP) + SWEEP:
+            self._known.forget(state.former_shards)
             sweep(configured, self._clock.now())
             if configured.archive:
                 with lease(state.parent or state, "archive", self._clock) as held:
@@ -199,18 +201,10 @@ class Worker:
     def measure_lag(self, state: State) -> None:
         self.duties[state.name].survey()
         if not self.on_duty(state):
-            for kind in record.topics(state):
-                self.reader.lag.pop((state.name, kind), None)
+            self.reader.forget_lag(state)
             return
         with self._timekeeper(state) as timekeeper:
-            ends, positions = timekeeper.end_offsets(), state.positions()
-            self.reader.ends[state.name] = ends
-            for kind in record.topics(state):
-                self.reader.lag[state.name, kind] = sum(
-                    max(end - positions.get(name, Position()).offset, 0)
-                    for name, end in ends.items()
-                    if name.startswith(kind)
-                )
+            self.reader.note_lag(state, timekeeper.end_offsets())
 
     def _send_triggers(self, state: State) -> bool:
         sent = outbox.send(state, self.broker, self.settings.trigger_topic)

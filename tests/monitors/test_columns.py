@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from monitors.columns import alike, group_rows, key_order
+from monitors.columns import alike, group_rows, key_order, merge_order
 
 
 @pytest.mark.parametrize("spread", [2, 30, 100_000])
@@ -28,3 +28,19 @@ def test_each_row_is_like_the_one_that_stands_for_it(spread):
     rows, kind = alike(keys)
     assert len(rows) == len(set(zip(*keys, strict=True)))
     assert all((key[rows][kind] == key).all() for key in keys)
+
+
+@pytest.mark.parametrize("highest", [2**64, 2**14, 3])
+@pytest.mark.parametrize("groups", [1, 2, 300])
+def test_runs_are_merged_as_numpy_sorts_them(highest, groups):
+    rng = np.random.default_rng(0)
+    group, key = (
+        rng.integers(groups, size=3_000),
+        rng.integers(highest, size=3_000, dtype=np.uint64),
+    )
+    runs = np.lexsort([key, group, np.arange(3_000) // 1_000])
+    group, key = group[runs], key[runs]
+    order, expected = merge_order(group, key), np.lexsort([key, group])
+    assert sorted(order) == list(range(3_000))
+    assert (group[order] == group[expected]).all()
+    assert (key[order] == key[expected]).all()

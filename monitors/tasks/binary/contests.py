@@ -86,9 +86,9 @@ class Contest:
         pairs = pairs.take(row)
         sides = pairs.stratum[:, None] == [0, 1]
         classes, weight = sum_by(group, sides, len(cells)), sides * pairs.weight[:, None]
-        limits, exact = bin_limits(classes.min(axis=1)), np.zeros(len(cells), np.int64)
+        limits = bin_limits(classes.min(axis=1))
         one, other = (
-            Histogram.build(group, score_keys(s, False), weight, weight, exact, limits)
+            Histogram.of_rows(group, score_keys(s, False), weight, weight, limits)
             for s in pairs.scores.T
         )
         return cls(
@@ -128,7 +128,7 @@ class Contest:
 
     def differences(self) -> dict[int, Difference]:
         """By cell. NaN where a class is missing."""
-        difference = self.challenger.auc()[0] - self.champion.auc()[0]
+        difference = self.challenger.auc[0] - self.champion.auc[0]
         bounds = np.searchsorted(self.pairs.stratum, 2 * np.arange(len(self.cells) + 1))
         found = {}
         for n, (key, (negatives, positives)) in enumerate(

@@ -89,8 +89,9 @@ def _auc_interval(t: BinaryTotals) -> tuple[Array, Array]:
 
 
 def _miscalibration(c: BinaryCases) -> Array:
-    bins = np.digitize(c.score, np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1])
-    return c.table(bins, CALIBRATION_BINS, c.weight * (c.score - c.positive))
+    edges = np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1]
+    bins = sum((c.score >= edge).view(np.uint8) for edge in edges)  # far quicker than digitize
+    return c.table(np.asarray(bins), CALIBRATION_BINS, c.weight * (c.score - c.positive))
 
 
 _LABELLED_FLAGGED = BinarySum("labelled_flagged", lambda c: c.total(c.joined.labelled & c.flagged))

@@ -54,13 +54,12 @@ class Scores(Histogram, Part):
         Tied scores all count as flagged together, as in scikit-learn. Where a bin holds several
         scores, a share REACH of its other cases is taken to score at least as high as a positive.
         """
-        totals = self.totals(self.weight)
+        totals = self.weights
         held = np.flatnonzero(self.weight[:, POSITIVE] > 0)  # the other bins add nothing
         cell, positives = self.cells()[held], self.weight[held, POSITIVE]
         negatives_above, positives_above = (
             (1 - below[held] - share[held]) * total[cell]
-            for n, total in enumerate(totals.T)
-            for share, below in [self.shares(n, total)]
+            for (share, below), total in zip(self.shares, totals.T, strict=True)
         )
         own = np.minimum(self.square[held, POSITIVE] / positives, positives)
         reach = np.where(self.mixed[held], REACH, 1)

@@ -63,11 +63,11 @@ class BinaryTotals(Totals):
         """How many independent, equally weighted cases each class is worth (Kish, 1965)."""
         histogram = self.scores
         squares = histogram.totals(histogram.square) * self.inflation
-        return ratio(histogram.totals(histogram.weight) ** 2, squares)
+        return ratio(histogram.weights**2, squares)
 
     @cached_property
     def auc(self) -> tuple[Array, Array]:
         """The AUC and its variance."""
-        auc, shares = self.scores.auc()
+        auc, shares = self.scores.auc
         unbiased = ratio(self.effective, np.round(self.effective - 1, 9))
         return auc, (shares * self.inflation * unbiased).sum(axis=1)

@@ -15,9 +15,10 @@ from monitors.summaries.early import NO_EARLY_LABELS, EarlyLabels
 from monitors.summaries.summary import Summary, merge
 from monitors.tasks.binary.early import PREDICTIONS
 from monitors.times import DAY, HOUR, MINUTE, NEVER
-from streams.engine.evaluate import evaluate
+from streams.engine.evaluate import Manner, evaluate
 from streams.engine.record import delivery
 from streams.segments import segment
+from streams.segments.known_ids import KnownIds
 from streams.shards import gathering, intake, joining, pacing, sealing
 from streams.shards.shard import PROVISIONAL, Shard
 from streams.store.codec import unpack
@@ -26,7 +27,7 @@ from streams.store.records import Plan
 from streams.store.state import State
 from streams.store.store import Change
 from tests import full_pass
-from tests.rig import Rig, day, model
+from tests.rig import Rig, day, model, row
 
 START = 20_000 * DAY
 
@@ -135,7 +136,7 @@ def test_every_join_leaves_what_the_full_pass_does(tiny, seed):
     names = Names((("", "all"), ("shop", "a"), ("shop", "b")), ("all", "(other)", "1", "2"))
     state.update("names", Names, lambda _: names)
     ids = rng.integers(2**64, size=([40, 400][seed // 3], 2), dtype=np.uint64)
-    oracle, plan, joins = Oracle(state), Plan(), 0
+    oracle, plan, joins, manner = Oracle(state), Plan(), 0, Manner(known=KnownIds())
     for turn in range(50):
         now = START + turn * 9 * HOUR
         oracle.receive(*(batch := untidy_batch(rng, now, ids)))
@@ -144,7 +145,7 @@ def test_every_join_leaves_what_the_full_pass_does(tiny, seed):
         if rng.random() < 0.7:
             clock = max(plan.clock, now - int(rng.integers(2 * DAY)))
             plan = replace(plan, clock=clock, seal=maturity.sealable(clock, now, state.rules))
-        assert evaluate(state, 0, plan, now=0)
+        assert evaluate(state, 0, plan, now=0, manner=manner)
         shard = Shard(state, 0)
         if not shard.inventory.stale and shard.inventory.told == plan.clock:
             expected, joins = oracle.join(plan), joins + 1
@@ -185,3 +186,37 @@ def test_between_steps_counts_and_the_clock_move_on_with_no_pending_event_read(m
     assert report["as_of"] == "2025-01-06T09:09:00Z"  # an hour before the newest label
     assert (report["counts"]["labelled"], rig.state.store.segment_bytes) == (600, 0)
     assert rig.advance(day(0, hours=10))["counts"]["labelled"] == 610
+
+
+def test_a_join_reads_again_only_the_segments_that_have_ids_with_news():
+    def events(made, came, label=0):
+        return [
+            {"id": f"{made}-{n}", "time": day(came, minutes=n + 1), "score": 0.5, "label": label}
+            for n in range(100)
+        ]
+
+    rig, read = Rig(Metered(), shards=1, labels={"horizon": "30d", "lateness": "1h"}), []
+    for today in range(24):
+        rig.state.store.segment_bytes = 0
+        rig.send(events(today, today), events(today, today)).advance(day(today + 1))
+        read.append(rig.state.store.segment_bytes)
+    assert read[-1] <= 1.1 * read[5]
+    rig.send([], events(2, 24, label=1))
+    report = rig.advance(day(60))
+    assert (report["counts"]["unmatched"], row(report)["tp"]) == (0, 100)
+
+
+def test_known_ids_keep_to_their_room_and_give_it_back_as_segments_expire():
+    state, known = State(MemoryStore(), "m", model(shards=1)), KnownIds(room=300)
+    rng, rooms = np.random.default_rng(0), []
+    for today in range(12):
+        ids = rng.integers(2**64, size=(100 * (today < 6), 2), dtype=np.uint64)
+        rows = Labels(
+            np.full(len(ids), START + today * DAY + 1), ids, payload={"label": ids[:, 0] > 0}
+        )
+        state.commit(Change(state.shards[0], put={("inbox", "0"): delivery(rows, Counts())}))
+        clock = START + (today + 1) * DAY
+        plan = Plan(clock, clock - 4 * DAY, bound=clock)
+        assert evaluate(state, 0, plan, now=clock, manner=Manner(known=known))
+        rooms.append(known.room)
+    assert (min(rooms), rooms[-1]) == (300 - 2 * 140, 300)
