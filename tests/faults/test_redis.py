@@ -138,8 +138,7 @@ def test_backlog_ten_times_the_free_memory_whose_labels_begin_a_month_late(live)
                 live.produce(topic, lines)
                 file.write(b"\n".join(lines) + b"\n")
     backlog = each * (days * 48 + (days - labels_from) * 25)  # bytes, were it all pending
-    kept = days * 12_000  # for good, by the sealed windows: their figures and their positives' ids
-    client.config_set("maxmemory", client.info("memory")["used_memory"] + kept + backlog // 10)
+    client.config_set("maxmemory", client.info("memory")["used_memory"] + backlog // 10)
     live.worker()
     eventually(lambda: live.status()["counts"]["labels"] == each * (days - labels_from), 450)
     files = ["--predictions", "all.jsonl", "--labels", "labels.jsonl", "--as-of", "2025-12-01"]
