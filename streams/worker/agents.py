@@ -65,7 +65,7 @@ class Agents:
     def __init__(self, worker: Worker, tick: float = 1.0) -> None:
         self.worker, self.tick = worker, tick
         self.stopping = asyncio.Event()
-        # The allocator keeps what each thread once needed, so the large steps keep to one each.
+        # The large steps keep to one thread each, which bounds the memory that they take.
         reading, joining = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._threads = {
             Stage.PULSE: ThreadPoolExecutor(1),  # which keeps the worker present, whatever hangs
