@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from monitors.columns import Array, Table, run_starts
+from monitors.columns import Array, Table, run_starts, sort_in_place
 from monitors.summaries.histogram import differing_bits, shift_to_fit
 
 MOST_BINS = 256
@@ -29,11 +29,7 @@ class Counted(Table):
 
     @classmethod
     def summed(cls, parts: Sequence["Counted"]) -> "Counted":
-        rows = Counted.concat([NOTHING, *parts])
-        names, place = np.unique(rows.series, return_inverse=True)
-        packed = place << KEY_BITS | rows.key
-        order = np.argsort(packed, kind="stable")
-        return _runs(names, packed[order], rows.count[order])
+        return _runs(*_in_order(parts))
 
     def among(self, series: Array) -> "Counted":
         return self.take(np.isin(self.series, series))
@@ -80,19 +76,16 @@ class Histograms:
         """Each number is of the series at its `place` among the sorted `names`."""
         packed, finite = place << KEY_BITS | _key(numbers), np.isfinite(numbers)
         packed = packed if finite.all() else packed.take(np.flatnonzero(finite))
-        packed.sort()
+        sort_in_place(packed)
         return _bounded(names, packed, None, np.zeros(len(names), np.int64))
 
     @classmethod
     def merged(cls, parts: Sequence["Histograms"]) -> "Histograms":
-        rows = Counted.concat([NOTHING, *(each.bins for each in parts)])
+        names, packed, counts = _in_order([each.bins for each in parts])
         coarse = Counted.concat([NOTHING, *(each.coarse for each in parts)])
-        names, place = np.unique(rows.series, return_inverse=True)
         lost = np.zeros(len(names), np.int64)
         np.maximum.at(lost, np.searchsorted(names, coarse.series), coarse.count)
-        packed = place << KEY_BITS | rows.key
-        order = np.argsort(packed, kind="stable")
-        return _bounded(names, packed[order], rows.count[order], lost)
+        return _bounded(names, packed, counts, lost)
 
     def quantiles(self, series: Array, shares: Sequence[float]) -> Array:
         """A row for each series. Within a bin the numbers are taken to be evenly spread."""
@@ -143,6 +136,16 @@ def _number(keys: Array) -> Array:
     return np.where(np.abs(numbers) < np.finfo(np.float32).tiny, 0, numbers).astype(float)
 
 
+def _in_order(parts: Sequence[Counted]) -> tuple[Array, Array, Array]:
+    """The series' names. Then for each row its series' place and its key in one, and its count."""
+    rows = Counted.concat([NOTHING, *parts])
+    firsts = np.flatnonzero(run_starts(rows.series))
+    names, place = np.unique(rows.series[firsts], return_inverse=True)
+    packed = np.repeat(place << KEY_BITS, np.diff(firsts, append=len(rows))) | rows.key
+    order = np.argsort(packed, kind="stable")
+    return names, packed.take(order), rows.count.take(order)
+
+
 def _bounded(names: Array, packed: Array, counts: Array | None, lost: Array) -> Histograms:
     """`packed` has a series' place and a key, in order."""
     if not len(packed):
@@ -161,4 +164,5 @@ def _runs(names: Array, packed: Array, counts: Array | None) -> Counted:
     starts = np.flatnonzero(run_starts(packed))
     sizes = np.diff(starts, append=len(packed))
     totals = sizes if counts is None else np.add.reduceat(counts, starts)
-    return Counted(names[packed[starts] >> KEY_BITS], packed[starts].astype(np.uint32), totals)
+    packed = packed.take(starts)
+    return Counted(names.take(packed >> KEY_BITS), packed.astype(np.uint32), totals)

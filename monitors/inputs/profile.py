@@ -27,10 +27,11 @@ class Profile:
 
     @classmethod
     def of(cls, readings: Readings, window: Array) -> "Profile":
-        parts = [_of_scores(readings, window, group) for group in readings.groups]
-        if readings.features.paths:
-            parts.append(_of_features(readings.features, window))
-        return cls.merged(parts)
+        own = _of_scores(readings, window)
+        if not readings.features.paths:
+            return own
+        features = cls.merged([NO_PROFILE, _of_features(readings.features, window)])
+        return replace(features, groups=own.groups, sums=own.sums, scores=own.scores)
 
     @classmethod
     def merged(cls, parts: Sequence["Profile"]) -> "Profile":
@@ -101,16 +102,20 @@ def feature_codes(paths: Sequence[str]) -> Array:
     return subject_of(np.array(list(map(code_of, paths)), np.int64))
 
 
-def _of_scores(readings: Readings, window: Array, group: Array) -> Profile:
-    said, nothing = readings.outputs, np.full(len(window), np.nan)
-    (windows, groups), cell = group_rows([window, group])
+def _of_scores(readings: Readings, window: Array) -> Profile:
+    said, nothing, ways = readings.outputs, np.full(len(window), np.nan), len(readings.groups)
     flagged = nothing if said.decision is None or said.classes else said.decision
     # Sums of 32-bit numbers are exact in 64 bits, so their order doesn't show.
     score = (nothing if said.score is None else said.score).astype(np.float32)
-    columns = [np.bincount(cell, each) for each in (None, flagged, score)]
-    series, real = series_of(windows, groups), groups >= 0
-    scores = Histograms.of(series, cell, np.where(group >= 0, score, np.float32("nan")))
-    sums = np.stack(columns, axis=1, dtype=float)
+    group, flagged, score = (
+        np.concatenate(readings.groups),
+        *(np.tile(each, ways) for each in (flagged, score)),
+    )
+    (windows, groups), cell = group_rows([np.tile(window, ways), group])
+    sums = np.stack([np.bincount(cell, each) for each in (None, flagged, score)], 1, dtype=float)
+    series, real = series_of(windows, groups.clip(0)), groups >= 0
+    score[group < 0] = np.nan
+    scores = Histograms.of(series, cell, score)
     return replace(NO_PROFILE, groups=series[real], sums=sums[real], scores=scores)
 
 

@@ -58,6 +58,8 @@ class Moments(Table):
 
     def by(self, keys: Array) -> tuple[Array, "Moments"]:
         """The distinct keys, and their rows' sums."""
+        if _are_tidy(keys):
+            return keys, self
         distinct, cell = _distinct(keys)
         if len(distinct) == len(keys):
             return distinct, self.take(_inverse(cell))
@@ -261,10 +263,14 @@ def _tidy(
 
 
 def _added(keys: Array, counts: Array) -> tuple[Array, Array]:
+    if _are_tidy(keys):
+        return keys, _narrow(counts)
     distinct, place = _distinct(keys)
-    if len(distinct) == len(keys):
-        return distinct, _narrow(counts.take(_inverse(place), axis=0))
     return distinct, _counted(place, counts, len(distinct))
+
+
+def _are_tidy(keys: Array) -> bool:
+    return bool((keys[1:] > keys[:-1]).all())
 
 
 def _distinct(keys: Array) -> tuple[Array, Array]:
@@ -272,7 +278,7 @@ def _distinct(keys: Array) -> tuple[Array, Array]:
     order, place = np.argsort(keys, kind="stable"), np.empty(len(keys), np.int64)
     starts = run_starts(in_order := keys.take(order))
     place[order] = np.cumsum(starts) - 1
-    return in_order.take(np.flatnonzero(starts)), place
+    return in_order.compress(starts), place
 
 
 def _inverse(places: Array) -> Array:

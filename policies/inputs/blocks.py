@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from monitors.columns import Array, ratio
+from monitors.columns import Array
 from monitors.inputs.readings import WHOLE, group_of
 from monitors.inputs.ticks import TICK, VARIED, word_bucket, word_cell, word_field
 from monitors.times import DAY, HOUR
@@ -36,7 +36,8 @@ class Gathered:
     def of(cls, record: Record, look: Look, days: Windows) -> "Gathered":
         keys, groups = group_of(look.summary.keys), record.groups
         kept = groups.key[groups.seen > look.start - FORGOTTEN]
-        if not np.array_equal(wanted := np.union1d(keys, kept), groups.key):
+        wanted = np.array(sorted({*keys.tolist(), *kept.tolist()}))
+        if not np.array_equal(wanted, groups.key):
             record.keep(wanted, days.floor(look.start))
         rows = np.searchsorted(wanted, keys)
         _add(record, look, rows)
@@ -82,9 +83,10 @@ class Gathered:
         # A busy past must not outweigh a quiet present for long.
         most = np.where(values > 0, values * BUSY_PAST / elapsed, np.inf)
         own.rows[:] = np.minimum(own.rows * np.exp(-elapsed / MEMORY), most) + values
-        rate, each_row = (np.nan_to_num(ratio(x, own.rows))[:, None] for x in (values, learning))
+        rests_on = np.where(own.rows > 0, own.rows, np.inf)
+        rate, each_row = (values / rests_on)[:, None], (learning / rests_on)[:, None]
         own.numbers += summary.numbers[0] * each_row - rate * own.numbers
-        seen = summary.numbers[0] / values.clip(1)[:, None] - own.lately
+        seen = summary.numbers[0] / np.maximum(values, 1)[:, None] - own.lately
         own.lately += seen * (values > 0)[:, None] * -np.expm1(-elapsed / USUAL)
         if len(summary.words):
             self._learn_words(rate, each_row[:, 0], freely, elapsed)

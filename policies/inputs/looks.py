@@ -15,7 +15,8 @@ from monitors.windows import Windows
 
 LEAST_ROWS = 20  # for a look at the end of a window or a day
 # With so many rows since the last look, the next comes at the end of such a span. None is a tick.
-SOONER = ((2_000, None), (1_000, HOUR), (200, 6 * HOUR))
+# A look costs as much as reading 200 events.
+SOONER = ((2_500, None), (200, 6 * HOUR))
 
 
 @dataclass(frozen=True)

@@ -29,31 +29,35 @@ class Jump(Rule):
     def __init__(self, now: Gathered, deliberate: bool, mixed: Array) -> None:
         """`deliberate` says that the threshold has just been changed."""
         super().__init__(now)
-        groups, rows = self.record.groups, self.blocks.rows.clip(1)[:, None]
+        groups, rows = self.record.groups, np.maximum(self.blocks.rows, 1)[:, None]
         held, self.levels = groups.levels, self.blocks.levels / rows
-        self.spread = np.sqrt((self.blocks.squares / rows[:, 0] - self.levels[:, 0] ** 2).clip(0))
+        self.spread = np.sqrt(
+            np.maximum(self.blocks.squares / rows[:, 0] - self.levels[:, 0] ** 2, 0)
+        )
         after = _deviations(self.levels, self.spread)
         before = _deviations(held.usual, groups.spread.usual)
         self.noise, width = after / np.sqrt(now.rows), held.high - held.low
         width = np.fmax(width, width[WHOLE] * ~groups.is_version[:, None])
         width[:, 1:] = width[:, 1:].max(axis=1, keepdims=True, initial=0)  # any class may swing so
-        width *= 1 + SEASONED / self.record.cells.blocks[:, :1].clip(1)
+        width *= 1 + SEASONED / np.maximum(self.record.cells.blocks[:, :1], 1)
         deviations = np.maximum(self.DEVIATIONS * after, self.LEAST_DEVIATIONS * before)
-        self.margin = np.maximum(
-            np.minimum(deviations, self.DEVIATIONS * before), self.WIDTHS * width
-        ).clip(self.ROUNDING * np.abs(self.levels) + 1e-12)
+        least = np.maximum(self.WIDTHS * width, self.ROUNDING * np.abs(self.levels) + 1e-12)
+        self.margin = np.maximum(np.minimum(deviations, self.DEVIATIONS * before), least)
         beyond = held.beyond(self.levels + 0 * now.rows)
-        clear = beyond * np.sqrt(rows) >= self.ERRORS * np.maximum(before, after)
         strength = beyond / self.margin
         self.strength = strength.max(axis=1, keepdims=True)
-        self.which = np.nan_to_num(strength * clear).argmax(axis=1)  # the level that moved most
         self.changing = self._changing(deliberate, mixed)[:, None]
-        alarming = (strength >= 1) & clear
-        self.sure = alarming.any(axis=1, keepdims=True) & now.warm[:, :1] & ~self.changing
-        self.far = (alarming & (beyond >= self.BEYOND_DOUBT * width)).any(axis=1)
-        self.usual_levels = held.usual.copy()
-        self.level = int(self.which[np.argmax(self.sure[:, 0] * rows[:, 0])])
-        self.observed, self.usual = self.levels[:, [self.level]], held.usual[:, [self.level]]
+        self.sure, self.usual_levels = np.zeros(self.strength.shape, bool), held.usual.copy()
+        self.level = 0
+        if (strength >= 1).any():  # which is rare, and all else is of alarms
+            clear = beyond * np.sqrt(rows) >= self.ERRORS * np.maximum(before, after)
+            self.which = np.nan_to_num(strength * clear).argmax(axis=1)  # the level that moved most
+            alarming = (strength >= 1) & clear
+            self.sure = alarming.any(axis=1, keepdims=True) & now.warm[:, :1] & ~self.changing
+            self.far = (alarming & (beyond >= self.BEYOND_DOUBT * width)).any(axis=1)
+            self.level = int(self.which[np.argmax(self.sure[:, 0] * rows[:, 0])])
+        own = slice(self.level, self.level + 1)
+        self.observed, self.usual = self.levels[:, own], self.usual_levels[:, own]
 
     def is_doubtful(self, group: int, field: int, thin: bool) -> bool:
         return thin or not self.far[group]
@@ -98,7 +102,7 @@ class Stopped(Rule):
 
     def __init__(self, now: Gathered, attributes: Array) -> None:
         super().__init__(now)
-        self.listed = np.isin(attributes, attributes[now.present > 0])  # else it has been removed
+        self.listed = np.bincount(attributes, now.present)[attributes] > 0  # else it is removed
         groups, gone = self.record.groups, (now.present == 0) & self.listed
         self.absent = (groups.absent + now.present[WHOLE]) * gone
         self.strength, self.usual = gone[:, None] * 1.0, groups.share[:, None].copy()
