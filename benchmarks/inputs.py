@@ -1,8 +1,8 @@
 """Input signals: the bugs that they tell, and the incidents that they open with no cause.
 
 `python -m benchmarks.inputs real --data FOLDER` reads the bike, bank, beijing and hotel streams.
-The rules' constants were set on the first two. With `--peers`, a Python that has NannyML and one
-that has Evidently judge the same weekly windows. `simulated` needs no data.
+`others` reads those of other_streams.py. With `--peers`, a Python that has NannyML and one that
+has Evidently judge the same weekly windows. `simulated` needs no data.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 import hindwatch
-from benchmarks import input_traffic
+from benchmarks import input_traffic, other_streams
 from benchmarks.input_peers import PEERS
 from benchmarks.real_inputs import BUGS, LEAST_ROWS, streams, told
 
@@ -82,9 +82,9 @@ def simulated(window, days, daily, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["real", "simulated"])
+    parser.add_argument("part", choices=["real", "others", "simulated"])
     parser.add_argument("--data", help="the folder of the real streams")
-    parser.add_argument("--streams", nargs="+", default=["bike", "bank", "beijing", "hotel"])
+    parser.add_argument("--streams", nargs="+", help="only these")
     parser.add_argument("--windows", nargs="+", default=["1d", "1w", "1h"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--peers", nargs=2, metavar=("NANNYML", "EVIDENTLY"), default=[])
@@ -94,7 +94,8 @@ def main():
             for seed in given.seeds:
                 simulated(*shape, seed)
         return
-    for stream in (each for each in streams(given.data) if each.name in given.streams):
+    found = (streams if given.part == "real" else other_streams.streams)(given.data)
+    for stream in (each for each in found if each.name in (given.streams or [each.name])):
         for window in (each for each in ("1d", "1w") if each in given.windows):
             real(stream, window, given.seeds, dict(zip(PEERS, given.peers, strict=False)))
 

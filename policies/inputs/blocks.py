@@ -20,6 +20,7 @@ STALE = 30 * DAY  # a block that is still too small by then is given up
 FORGOTTEN = 90 * DAY  # after which a group with no rows loses its record
 BUSY_PAST = 90 * DAY
 RARE = 0.002  # the share under which a word is novel. Each bucket of unique text has half that
+RARE_IN_A_GROUP, UNSEEN = 0.05, 1e-9
 NO_NUMBERS = 0.005  # their share, under which numbers in a field of text are new values
 SETTLING = 3 * DAY  # for which a novel word must keep coming, until it is usual
 
@@ -90,15 +91,34 @@ class Gathered:
         own.lately += seen * (values > 0)[:, None] * -np.expm1(-elapsed / USUAL)
         if len(summary.words):
             self._learn_words(rate, each_row[:, 0], freely, elapsed)
-        own.crowded += learning * look.crowded
-        own.varied += learning * look.varied
+        self._learn_ticks(learning)
         lately = max(-np.expm1(-elapsed / STALE), 1 / (1 + self.record.cells.blocks[WHOLE, 0]))
         self.record.pace += float(lately) * (look.end - look.start - self.record.pace)
+
+    def _learn_ticks(self, learning: Array) -> None:
+        """How a field moves from tick to tick is learnt of the looks in which it does move."""
+        own, look = self.record.fields, self.look
+        own.crowded += learning * np.count_nonzero(look.rows > 1)
+        own.varied += learning * (look.values == VARIED).sum(axis=0)
+        moving = learning & (look.summary.moments.constant[WHOLE] == VARIED)
+        steady = np.isfinite(look.values[:-1]) & moving
+        own.steady += steady.sum(axis=0)
+        if (stayed := steady & (look.values[1:] == look.values[:-1])).any():
+            running = stayed.cumsum(axis=0)
+            spells = 1 + running - np.maximum.accumulate(running * ~stayed)
+            own.stayed += running[-1]
+            longer = np.flatnonzero(spells.max(axis=0) > own.spell)
+            ends = spells.argmax(axis=0)[longer]
+            own.spell[longer], own.spell_value[longer] = (
+                spells[ends, longer],
+                look.values[ends, longer],
+            )
 
     def _learn_words(self, rate: Array, each_row: Array, freely: Array, elapsed: float) -> None:
         shares, always = self.record.fields.words, self.record.fields.always
         field, bucket, counts = self.words
         before, longer = shares[field, bucket], always[field, bucket] + elapsed // TICK
+        returning = (before > 0) & (always[field, bucket] == 0)  # as a holiday does
         always[each_row > 0] = 0
         learnt = each_row[field] > 0
         always[field[learnt], bucket[learnt]] = longer[learnt].clip(max=STALE // TICK)
@@ -107,7 +127,9 @@ class Gathered:
         slowly = np.minimum(after, before + RARE * elapsed / SETTLING)
         at_once = np.maximum(after, np.minimum(counts / self.present[WHOLE], 2 * RARE))
         warm = self.warm[WHOLE, field]  # until then every word counts for what it is
-        held = np.where(freely[field], at_once, np.where(before < RARE, slowly, after))
+        held = np.where(
+            freely[field], at_once, np.where((before < RARE) & ~returning, slowly, after)
+        )
         shares[field, bucket] = np.where(warm, held, after)
 
     def close(self) -> None:
@@ -137,7 +159,9 @@ def _add(record: Record, look: Look, rows: Array) -> None:
     if len(summary.words):
         group = np.searchsorted(record.groups.key, group_of(word_cell(summary.words)))
         field, counts = word_field(summary.words), summary.word_counts.astype(float)
-        rare = record.fields.words[field, word_bucket(summary.words)] < RARE
+        # What is rare in the whole model may be all that a small cohort ever has.
+        least = np.minimum(RARE, RARE_IN_A_GROUP * record.groups.share[group]).clip(UNSEEN)
+        rare = record.fields.words[field, word_bucket(summary.words)] < least
         numeric = record.fields.numeric[field]  # in which text is as good as missing
         np.add.at(blocks.novel, (group, field), counts * (1 * (rare & ~numeric) - textual[field]))
         np.add.at(blocks.missing, (group, field), counts * numeric)

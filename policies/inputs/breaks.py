@@ -148,7 +148,8 @@ class Break:
             return sign.began <= opened + SPREADS
         if first.field and sign.change == "jump":
             return overlaps and sign.began < max(opened, self.settled) + KNOCK_ON
-        apart = bool(first.field and sign.field) and first.field != sign.field
+        wider = bool(self.scope) and not sign.scope and sign.change != "jump"
+        apart = wider or (bool(first.field and sign.field) and first.field != sign.field)
         return overlaps and sign.began < opened + (not apart)
 
     def join(self, sign: Sign, overlaps: bool) -> None:

@@ -98,7 +98,9 @@ class Lookout:
         now = Gathered.of(memory.record, look, self._days)
         if self._layout is None or not np.array_equal(self._layout.keys, now.record.groups.key):
             self._layout = Layout.of(now.record.groups.key, self.context.names)
-        review = Review(now, self._layout, memory.breaks, rules)
+        # Silences are heard of ahead of the looks, in a replay by weeks.
+        past = [e for e in memory.breaks if not _is_silence(e) or (e.ended or -NEVER) < look.end]
+        review = Review(now, self._layout, past, rules)
         signs = sorted(review.signs(self.context, self.spell), key=lambda each: each.rank)
         for sign in self._dated(signs, look):
             self._answer(sign, look.end, self._layout)

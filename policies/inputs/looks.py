@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitors.columns import Array
-from monitors.inputs.ticks import VARIED, Ticks, tick_width
+from monitors.inputs.ticks import Ticks, tick_width
 from monitors.times import HOUR
 from monitors.windows import Windows
 
@@ -25,8 +25,8 @@ class Look:
     end: int
     closing: bool  # a window or a day ends with it
     summary: Ticks  # all its ticks as one
-    crowded: int  # its ticks that have several rows
-    varied: Array  # for each field: in how many of those it had several values
+    rows: Array  # of each of its ticks
+    values: Array  # and each field's only value in it, as in Moments
 
 
 def closes(times: Array, windows: Windows) -> Array:
@@ -43,15 +43,14 @@ def looks(ticks: Ticks, until: int, windows: Windows) -> Iterator[Look]:
     closing = closes(times, windows)
     if not (spans := list(_spans(times, rows, closing, width, until))):
         return
-    bounds, varied = np.ravel(spans), ticks.moments.constant[whole] == VARIED
+    bounds, values = np.ravel(spans), ticks.moments.constant[whole]
     pooled = ticks.between(0, bounds[-1] // width).renumbered(
         lambda tick: np.searchsorted(bounds, tick * width, "right")
     )
     for n, (start, end) in enumerate(spans):
         own = slice(*np.searchsorted(times, [start, end]))
-        crowded, summary = int((rows[own] > 1).sum()), pooled.between(2 * n + 1, 2 * n + 2)
-        closed = bool(end == closing[own][-1])
-        yield Look(start, end, closed, summary, crowded, varied[own].sum(axis=0))
+        closed, summary = bool(end == closing[own][-1]), pooled.between(2 * n + 1, 2 * n + 2)
+        yield Look(start, end, closed, summary, rows[own], values[own])
 
 
 def _spans(

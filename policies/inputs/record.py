@@ -18,6 +18,7 @@ from monitors.times import DAY
 # a monthly pattern stays in the record.
 MEMORY = 180 * DAY
 USUAL = 3 * DAY  # over which the usual value is an average
+FEW_TICKS = 5  # that are taken not to have persisted
 T = TypeVar("T")
 
 
@@ -148,17 +149,27 @@ class Fields:
     always: Array  # for how many ticks' time each bucket of words has been in every look
     crowded: Array  # ticks with several rows
     varied: Array  # those with several values
+    steady: Array  # ticks with one value
+    stayed: Array  # those whose next tick had just that value too
+    spell: Array  # the most of them in a row
+    spell_value: Array
 
     @classmethod
     def blank(cls, count: int, time: int) -> "Fields":
         numbers, words = (count, NUMBER_BUCKETS), (count, WORD_BUCKETS)
         shares = map(_filled, [(count,), numbers, numbers, words])
-        always, ticks = np.zeros(words, np.uint16), (_filled((count,)) for _ in range(2))
+        always, ticks = np.zeros(words, np.uint16), (_filled((count,)) for _ in range(6))
         return cls(np.full(count, time), *shares, always, *ticks)  # type: ignore[call-arg]
 
     @property
     def numeric(self) -> Array:
         return np.asarray(self.numbers.sum(axis=1) > self.words.sum(axis=1))
+
+    def persistence(self, rows: float) -> Array:
+        """How much likelier than by chance a tick of so many rows repeats the last: 0 to 1."""
+        alike = (self.numbers**2).sum(axis=1) + (self.words**2).sum(axis=1)
+        chance = self.steady * alike.clip(0, 1) ** rows
+        return np.asarray((self.stayed - chance).clip(0) / (self.steady - chance + FEW_TICKS))
 
 
 @dataclass(frozen=True)

@@ -11,15 +11,17 @@ from monitors.times import DAY, HOUR
 from policies.inputs import reasons
 from policies.inputs.blocks import Gathered
 from policies.inputs.breaks import CHANGES, LINGERS, Break, Sign, Symptom
-from policies.inputs.rules import Missing, Novel, Rule, Scale, Stuck
+from policies.inputs.rules import FEW_ROWS, Missing, Novel, Rule, Scale
 from policies.inputs.scope import Layout, locate
+from policies.inputs.stuck import Stuck
 from policies.inputs.traffic import Jump, Stopped
 from policies.policy import Context
 
 # With no rows for so long, a group has left and takes its symptoms along. Cohorts have weekends.
 VERSION_LEFT, COHORT_LEFT = HOUR, 3 * DAY
 PROVEN = 2  # ordinary blocks, after which what a version does is no part of its release
-THIN = 200  # rows in a look
+SPARSE = 18 * HOUR  # between looks, as with under about 250 predictions a day
+BEYOND = 0.3  # of the traffic, that a break has reached outside the groups that it was told of
 EXPECTED = 20  # rows that it would have had meanwhile
 
 
@@ -28,7 +30,9 @@ class Review:
 
     def __init__(self, now: Gathered, layout: Layout, breaks: list[Break], rules: Rules) -> None:
         self.now, self.layout, self.breaks, self.paths = now, layout, breaks, now.record.paths
-        self.thin = bool(now.present[WHOLE] < THIN and rules.windows.width > DAY)
+        self.sparse = now.record.pace > SPARSE
+        few = self.sparse or bool(now.present[WHOLE] < FEW_ROWS)
+        self.thin = few and rules.windows.width > DAY
         quick = rules.scored and (rules.probability or now.record.blocks.levels.shape[1] > 1)
         deliberate = any(
             now.look.start - DAY < each.until < now.look.end for each in rules.past_thresholds
@@ -92,7 +96,7 @@ class Review:
         A block that reaches back into a break that has ended says nothing new of any field.
         """
         covered, accepted = np.zeros((2, *self._shape), bool)
-        start = self.now.record.blocks.start
+        start, held = self.now.record.blocks.start, np.zeros(self._shape[1])
         for own in self.breaks:
             until = own.incident.until
             if until is not None and start.min() >= max(until, own.accepting):
@@ -106,7 +110,11 @@ class Review:
                 rows = self.layout.keys == symptom.group if symptom.field is None else reached
                 if until is None and (rule is None or self._explains(symptom, rule, column)):
                     covered[rows, column] = True
+                    held[column] += self.now.present[self.layout.keys == symptom.group].sum()
                 accepted[rows & (start < own.accepting), column] = True
+        if rule and held.any():  # so that a small cohort's break hides none of the whole model
+            share = held[self._columns(rule)] / self.now.present[WHOLE]
+            covered[WHOLE, self._columns(rule)] &= ~((share > 0) & (rule.reach > share + BEYOND))
         return covered | accepted, accepted
 
     def _explains(self, symptom: Symptom, rule: Rule, column: int) -> bool:
@@ -145,8 +153,12 @@ class Review:
             float(now.present[scope or watched].min() / now.present[WHOLE]),
             reasons.finding(rule, told, column, context, spell),
             release=rule.change == "jump" and bool(unproven[watched].all()),
-            doubtful=rule.is_doubtful(shown, column, self.thin),
+            doubtful=rule.is_doubtful(shown, column, self.thin or self._is_small(shown, alarms)),
         )
+
+    def _is_small(self, row: int, alarms: Array) -> bool:
+        """Whether a cohort alarms alone, whose day one group of customers may make up."""
+        return self.sparse and not (alarms[WHOLE] or self.now.record.groups.is_version[row])
 
     def _has_left(self, row: int) -> bool:
         groups = self.now.record.groups

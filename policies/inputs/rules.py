@@ -1,7 +1,7 @@
 """The rules by which an input counts as broken. Each holds a block against its own record.
 
-They look for breakage and not for drift, so their margins are wide. The constants were set on the
-bike and bank streams and on simulated traffic; docs/concepts/inputs.md has the figures on others.
+They look for breakage and not for drift, so their margins are wide. docs/concepts/inputs.md says
+which streams the constants were set on, and has the figures on others.
 """
 
 from functools import cached_property
@@ -11,14 +11,15 @@ import numpy as np
 
 from monitors.columns import Array, ratio
 from monitors.inputs.readings import WHOLE
-from monitors.inputs.ticks import TICK, VARIED, number_bucket, word_bucket
+from monitors.inputs.ticks import TICK
 from monitors.times import DAY
 from policies.inputs.blocks import RARE, STALE, Gathered
-from policies.inputs.record import MEMORY, Range
+from policies.inputs.record import Range
 
 # From the most telling to the least. Where several fit, the first names the break.
 Change = Literal["missing", "stuck", "scale", "novel", "jump", "stopped"]
 LEAST_AFFECTED = 10  # rows
+FEW_ROWS = 200
 SURPRISE = 12  # the log-likelihood ratio at which a share is no chance: about 1 in a million
 CHANGES = 6  # that a field's value must have had, for its habits to be known
 SEASONED = 30  # blocks, after which a record is trusted further
@@ -46,6 +47,11 @@ class Rule:
         """How much of the break each block holds, in a unit that adds up over groups."""
         return np.asarray((self.observed - self.usual) * self.blocks.rows[:, None])
 
+    @property
+    def reach(self) -> Array:
+        """For each field, the share of all the rows that the break surely has."""
+        return np.zeros(self.strength.shape[1])
+
     def began(self, group: int, field: int) -> int:
         return int(self.blocks.start[group])
 
@@ -55,7 +61,8 @@ class Rule:
 
     def is_doubtful(self, group: int, field: int, thin: bool) -> bool:
         """One day's cases may be much alike, so an alarm that this could explain must last into a
-        second day. `thin` says that the rows are few and the model's windows longer than a day.
+        second day. `thin` says that the rows are few, and either a cohort's or of a window that
+        is longer than a day.
         """
         return False
 
@@ -92,6 +99,10 @@ class _Share(Rule):
         if self.sure.any():
             self.sure &= rows * _divergence(self.observed, high.clip(rarest, 0.99)) >= SURPRISE
 
+    @property
+    def reach(self) -> Array:
+        return np.asarray(self.observed[WHOLE] - self.held.high[WHOLE])
+
     def has_worsened(self, group: int, field: int, usual: float, broken: float) -> bool:
         chance = 2 / np.sqrt(self.now.rows[group, 0])
         return bool(self.observed[group, field] > broken + np.maximum(self.WORSE, chance))
@@ -126,12 +137,16 @@ class Novel(_Share):
         self.known = cells.changes[WHOLE] >= CHANGES
         least = np.where(cells.blocks[WHOLE] >= SEASONED, LEAST_AFFECTED / 2, LEAST_AFFECTED)
         self._judge(self.blocks.novel, cells.novel, np.where(self.known, least, np.inf), RARE)
-        renamed = self._renamed() & self.known & now.warm[WHOLE]
+        self.renamed = renamed = self._renamed() & self.known & now.warm[WHOLE]
         self.strength[WHOLE, renamed] = np.maximum(self.strength[WHOLE, renamed], 1)
         self.sure[WHOLE] |= renamed
 
     def is_doubtful(self, group: int, field: int, thin: bool) -> bool:
-        return thin
+        """A few rows of a word that has come before may be one group of customers."""
+        fields, bucket, counts = self.now.words
+        unseen = counts[(fields == field) & (self.record.fields.words[fields, bucket] == 0)].sum()
+        known = 2 * unseen < self.blocks.novel[WHOLE, field] and not self.renamed[field]
+        return thin or bool(known and self.blocks.rows[group] < FEW_ROWS)
 
     def _renamed(self) -> Array:
         """Of each field, whether a new word has the place of one that was in every look."""
@@ -185,100 +200,6 @@ class Scale(Rule):
 
     def learn(self, learning: Array, freely: Array) -> None:
         self._learn(self.record.cells.size, self.judged, 0, self.OUTSIDE, (learning, freely))
-
-
-class Stuck(Rule):
-    """A field has had one value for far longer than ever, and for more rows than chance allows."""
-
-    change = "stuck"
-    LONGER = 3  # times the longest run
-    # Rows are not independent, so only one in so many counts. A cohort may have habits of its own.
-    ALIKE, ALIKE_IF_NEVER_STILL, ALIKE_IN_A_COHORT = 4, 2, 12
-    UNLIKELY = np.log(1000)
-    COMMON = 0.2  # a value with this share may be all that a cohort has on some day
-
-    def __init__(self, now: Gathered, quick: bool) -> None:
-        """With `quick`, the score needs no week of history."""
-        super().__init__(now)
-        record, runs, value = self.record, self.record.cells.runs, self.blocks.constant
-        values = self.blocks.rows[:, None] - self.blocks.missing
-        self.judged = now.due[:, None] & (values > 0) & ~np.isnan(value)
-        self.goes_on = self.judged & (value == runs.value)
-        self.observed = self.usual = np.where(value == VARIED, np.nan, value)
-        self.rows = values + np.where(self.goes_on, runs.rows, 0)
-        self.length = (now.look.end - self.blocks.start)[:, None] + self.goes_on * runs.length
-        self.since = np.where(self.goes_on, runs.since, self.blocks.start[:, None])
-        constant = self.judged & (value != VARIED)
-        self.strength = np.where(self.judged, 1.0 * self.goes_on, np.nan)
-        self.sure = np.zeros(value.shape, bool)
-        if constant.any():
-            ready = now.warm.copy()
-            ready[:, 0] |= quick & ((record.groups.key == WHOLE) | record.groups.is_version)
-            self.sure = constant & ready & (record.cells.changes >= CHANGES)
-            self.sure &= self._outlasts() & self._is_unlikely()
-            self.strength[self.sure] = 1
-
-    def _outlasts(self) -> Array:
-        """A field such as the hour is the same throughout a tick. If looks are shorter than they
-        were, its runs were never seen, so it must stay for as long as a look took.
-        """
-        runs, fields = self.record.cells.runs, self.record.fields
-        longest = np.where(self.observed == runs.longest_value, runs.longest, runs.longest_other)
-        slow = 2 * fields.varied <= fields.crowded
-        slow[0] = False
-        least = np.maximum(longest, longest[WHOLE]) * self.LONGER
-        return np.asarray(self.length > np.maximum(least, slow * min(self.record.pace, DAY) / 2))
-
-    @cached_property
-    def _share(self) -> Array:
-        """Of each block's value, in the whole model."""
-        fields, value = self.record.fields, np.nan_to_num(self.observed)
-        field, word = np.arange(value.shape[1]), (self.blocks.sized == 0) & (value != 0)
-        numbers = np.maximum(fields.numbers, fields.lately)
-        return np.where(
-            word,
-            fields.words[field, word_bucket(value * word)],
-            numbers[field, number_bucket(value.astype(np.float32))],
-        )
-
-    def _is_unlikely(self) -> Array:
-        groups, share = self.record.groups, self._share
-        cells = self.record.cells
-        restless = (cells.runs.longest == 0) & (cells.blocks >= SEASONED)
-        alike = np.where(restless, self.ALIKE_IF_NEVER_STILL, self.ALIKE)
-        alike[groups.share <= 0.5] = self.ALIKE_IN_A_COHORT
-        return np.asarray(self.rows / alike * -np.log(share.clip(0.05, 0.9999)) >= self.UNLIKELY)
-
-    @property
-    def excess(self) -> Array:
-        return np.asarray(self.blocks.rows[:, None] * ~np.isnan(self.observed))
-
-    def began(self, group: int, field: int) -> int:
-        return int(self.since[group, field])
-
-    def is_doubtful(self, group: int, field: int, thin: bool) -> bool:
-        cohort = group != WHOLE and not self.record.groups.is_version[group]
-        return field > 0 and (thin or (cohort and self._share[group, field] >= self.COMMON))
-
-    def learn(self, learning: Array, freely: Array) -> None:
-        """A run is learnt once it has ended. One that is accepted is never unlikely again."""
-        runs, begins = self.record.cells.runs, self.judged & ~np.isnan(self.observed)
-        changed = learning & self.judged & ~self.goes_on
-        self.record.cells.changes += changed
-        ended = changed & ~np.isnan(runs.value)
-        if ended.any():
-            length, same = runs.length * ended, runs.value == runs.longest_value
-            other = np.where(same, 0, np.minimum(length, runs.longest))
-            runs.longest_other = np.maximum(runs.longest_other, other)
-            runs.longest_value = np.where(length > runs.longest, runs.value, runs.longest_value)
-            runs.longest = np.maximum(runs.longest, length)
-        fading = np.exp(-self.now.elapsed * self.now.due[:, None] / (4 * MEMORY))
-        runs.longest *= fading
-        runs.longest_other *= fading
-        np.copyto(runs.value, self.observed, where=self.judged)
-        rows = np.where(freely & self.now.warm, -np.inf, self.rows)
-        for held, new in ((runs.rows, rows), (runs.length, self.length), (runs.since, self.since)):
-            np.copyto(held, new, where=begins, casting="same_kind")
 
 
 def _divergence(share: Array, usual: Array) -> Array:

@@ -47,6 +47,7 @@ def locate(
     excess = np.nan_to_num(excess * np.sign(excess[widest]))
     if alarms[WHOLE] or (groups.is_version[widest] and share[widest] >= NEARLY_ALL):
         widest = WHOLE if alarms[WHOLE] else widest
+        excess *= now.present / now.record.blocks.rows.clip(1)  # a block may span several looks
         part = (excess / excess[widest]).clip(max=1)
         apart = (1 - part) * share <= ELSEWHERE * part * (1 - share)
         holding = apart & (share < 1) & (now.warm[:, 0] | groups.is_version)

@@ -93,7 +93,8 @@ def _deviations(levels: Array, of_score: Array) -> Array:
 
 class Stopped(Rule):
     """A cohort has had no predictions while the rest went on. Versions are meant to stop, and so
-    are the values of an attribute that keeps getting new ones, such as campaigns.
+    are the values of an attribute that keeps getting new ones, such as campaigns. Nor is a newcomer
+    missed that stayed for under a month, as the name that a bug gave a cohort does.
     """
 
     change = "stopped"
@@ -109,12 +110,13 @@ class Stopped(Rule):
         self.observed = 0 * self.usual
         sure = (self.absent * groups.share >= self.EXPECTED) & ~groups.is_version
         if sure.any():
-            late = groups.born > max(groups.born[WHOLE] + WARM_UP, now.look.end - STALE)
+            newcomer = groups.born > groups.born[WHOLE] + WARM_UP
+            late = newcomer & (groups.born > now.look.end - STALE)
             churning = attributes[late & (groups.share >= self.LEAST_SHARE / 10)]
             sure &= (groups.share >= self.LEAST_SHARE) & ~np.isin(attributes, churning)
             sure &= self.absent > self.LONGER * groups.longest_absence
             sure &= now.look.end - groups.seen >= self.LEAST_TIME
-            sure &= groups.seen >= groups.born + WARM_UP
+            sure &= groups.seen >= groups.born + np.where(newcomer, STALE, WARM_UP)
         self.sure = sure[:, None]
 
     @property

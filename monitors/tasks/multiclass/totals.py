@@ -47,7 +47,7 @@ class MulticlassTotals(Totals):
         """Each class against the rest. (other) has no score, and so none."""
         if not (scores := self.summary.part(ClassScores)):
             return np.full(len(self.classes), np.nan)
-        table = np.array([each.auc for each in scores.classes])
+        table = np.array([each.auc() for each in scores.classes])
         table = np.vstack([table, np.full(table.shape[1], np.nan)])
         lacking = self.summary.lacks(ClassScores)[self.classes.row]
         return np.where(lacking, np.nan, table[self.classes.key, self.classes.row])

@@ -83,6 +83,24 @@ def test_in_long_windows_of_thin_traffic_a_stuck_value_must_last_into_a_second_d
     assert (incident["since"], incident["opened"]) == (on(14), on(16))
 
 
+def test_a_small_cohort_s_break_hides_none_of_the_whole_model():
+    rows = shop(40, each=30)
+    rows = broken(rows, "day >= 20 and region == 'B' or day == 32", tenure=np.nan)
+    rows.loc[rows["day"] == 36, "score"] = 0.5
+    assert [(e["field"], e["cohort"], e["opened"]) for e in told(rows)][1:] == [
+        ("tenure", "all", on(33)),
+        ("score", "all", on(37)),
+    ]
+
+
+def test_a_cohort_that_a_bug_renamed_has_not_stopped_once_that_is_mended():
+    rows = shop(52, each=120)
+    rows = rows.assign(
+        region=rows["region"].mask(rows.eval("9 <= day < 19 and region == 'A'"), "a")
+    )
+    assert outline(told(rows, features=["region"])) == [("region", "all", on(9), on(19))]
+
+
 def test_drift_and_the_end_of_a_file_are_shown_and_open_nothing():
     report = replayed(broken(ROWS, "day >= 12", tenure=ROWS["tenure"] + 60), as_of=day(40))
     psi = {r["start"]: r["psi_recent"] for r in report["features"] if r["feature"] == "tenure"}
@@ -142,6 +160,14 @@ def test_a_worker_tells_that_predictions_have_stopped_and_a_replay_agrees_once_t
     report = feed(rig, rows[rows["day"] == 12]).report()
     assert outline(inputs_incidents(report)) == [("volume", "all", on(10), on(12))]
     assert inputs_incidents(report) == told(rows)
+
+
+def test_a_later_silence_hides_no_break_from_a_replay():
+    rows = broken(ROWS[~ROWS["day"].isin([14, 15])], "day == 10", tenure=np.nan)
+    assert outline(told(rows)) == [
+        ("tenure", "all", on(10), on(11)),
+        ("volume", "all", on(14), on(16)),
+    ]
 
 
 def test_a_backfill_that_pauses_has_not_stopped():
