@@ -46,8 +46,11 @@ class Gathered:
 
     @cached_property
     def due(self) -> Array:
-        least = LEAST_ROWS if self.look.closing else ROWS_BEFORE_CLOSING
-        return np.asarray(self.record.blocks.rows >= min(least, self.present[WHOLE]))
+        """Where rows come in a nightly batch no look ends a day, so an older block is as good."""
+        blocks, look = self.record.blocks, self.look
+        closing = look.closing | (blocks.start < look.start - DAY + HOUR)
+        least = np.where(closing, LEAST_ROWS, ROWS_BEFORE_CLOSING)
+        return np.asarray(blocks.rows >= np.minimum(least, self.present[WHOLE]))
 
     @cached_property
     def rows(self) -> Array:

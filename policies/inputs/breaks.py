@@ -6,10 +6,11 @@ from typing import get_args
 import numpy as np
 
 from monitors.columns import Array
+from monitors.inputs.readings import FIRST_VERSION, WHOLE
 from monitors.inputs.ticks import SCORE
 from monitors.times import DAY, HOUR, NEVER
 from policies.episodes.incidents import Incident, Stage, Update
-from policies.inputs.blocks import STALE
+from policies.inputs.blocks import STALE, Gathered
 from policies.inputs.dossiers import Dossier, Known
 from policies.inputs.record import MEMORY, Excerpt
 from policies.inputs.rules import Change
@@ -32,6 +33,7 @@ class Symptom:
     group: int
     usual: float  # what its rule measured, before and when it broke
     broken: float
+    level: int = 0
     gone_since: int | None = None
 
 
@@ -48,6 +50,7 @@ class Sign:
     finding: str
     release: bool = False  # it began with a new version
     doubtful: bool = False
+    alarming: tuple[int, ...] = ()  # all the groups that show it
 
     @property
     def rank(self) -> tuple[int, float, int, str]:
@@ -66,7 +69,9 @@ class Suspect:
 
     change: Change
     field: str | None
+    group: int
     began: int
+    seen: int  # when it last showed
 
 
 @dataclass
@@ -78,6 +83,7 @@ class Break:
     release: bool = False
     ended: int | None = None  # the event time at which that was known
     accepting: int = NEVER  # blocks that begin before this time are the new norm
+    awaited: bool = False  # the first of those has yet to come
     before: Excerpt | None = None  # the record until then, while the inputs may yet come back
     mended: int | None = None  # since when inputs that were accepted are back after all
     settled: int = NEVER
@@ -98,8 +104,14 @@ class Break:
         return self.before is not None
 
     def matters(self, time: int) -> bool:
-        """Whether a block may still span it, or its inputs come back."""
-        return self.ended is None or time < self.ended + (MEMORY if self.may_be_mended else STALE)
+        """Whether a block may still span it, its inputs come back, or it turn out a pattern."""
+        accepted = self.spoils_rows and self.accepting > NEVER
+        return self.ended is None or time < self.ended + (MEMORY if accepted else STALE)
+
+    def repeats(self, other: "Break") -> bool:
+        """Whether it is like one that was accepted too, and went away."""
+        alike = (self.change, self.incident.field) == (other.change, other.incident.field)
+        return alike and self.scope == other.scope and other.mended is not None
 
     @property
     def dossier(self) -> Dossier:
@@ -128,6 +140,12 @@ class Break:
         self.ended = max(time, self.incident.opened)
         return self.update("ended", time)
 
+    def begin_accepting(self, now: Gathered) -> None:
+        """The day of accepting begins with the next rows, which may be a weekend away."""
+        there = now.record.groups.key[now.present > 0]
+        if any(each.field is None or each.group in there for each in self.symptoms):
+            self.accepting, self.awaited = max(self.accepting, now.look.start + ACCEPTING), False
+
     def reaches(self, keys: Array, attributes: Array) -> Array:
         """The groups that share predictions with it: all but the other values of its own."""
         own = np.isin(keys, self.scope)
@@ -144,13 +162,20 @@ class Break:
         first, opened = self.symptoms[0], self.incident.opened
         if sign.began < self.incident.since - OLDER:
             return False
+        if first.field and not sign.field and not overlaps:  # it can't move others' scores
+            return False
         if self.shows(sign):
-            return sign.began <= opened + SPREADS
+            return sign.began <= opened + SPREADS or self._outlives_its_version(sign)
         if first.field and sign.change == "jump":
             return overlaps and sign.began < max(opened, self.settled) + KNOCK_ON
         wider = bool(self.scope) and not sign.scope and sign.change != "jump"
         apart = wider or (bool(first.field and sign.field) and first.field != sign.field)
         return overlaps and sign.began < opened + (not apart)
+
+    def _outlives_its_version(self, sign: Sign) -> bool:
+        """It came with one version and lasts in the whole model, and now the next has it too."""
+        lasting = any(s.group == WHOLE and s.gone_since is None for s in self.symptoms)
+        return lasting and all(max(e, default=0) >= FIRST_VERSION for e in (self.scope, sign.scope))
 
     def join(self, sign: Sign, overlaps: bool) -> None:
         """Other fields may show a cause more widely than its own does."""

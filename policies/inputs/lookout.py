@@ -22,6 +22,7 @@ from policies.inputs.silence import Pauses
 from policies.policy import Context
 
 A_DAY = DAY + HOUR  # the longest, with a change of the clocks
+CLEARED = 12 * HOUR
 
 
 @dataclass
@@ -83,8 +84,9 @@ class Lookout:
             self._accept(own, at)
 
     def _accept(self, own: Break, at: int) -> None:
-        own.accepting = max(at, self.memory.looked) + ACCEPTING
-        if own.spoils_rows and self.memory.record:
+        """What is accepted for the second time is a pattern, and stays in the record."""
+        own.accepting, own.awaited = max(at, self.memory.looked) + ACCEPTING, True
+        if own.spoils_rows and self.memory.record and not any(map(own.repeats, self.memory.breaks)):
             own.before = self.memory.record.excerpt({each.field for each in own.symptoms})
         self._tell(own, own.end(at, at))
 
@@ -98,11 +100,11 @@ class Lookout:
         now = Gathered.of(memory.record, look, self._days)
         if self._layout is None or not np.array_equal(self._layout.keys, now.record.groups.key):
             self._layout = Layout.of(now.record.groups.key, self.context.names)
-        # Silences are heard of ahead of the looks, in a replay by weeks.
-        past = [e for e in memory.breaks if not _is_silence(e) or (e.ended or -NEVER) < look.end]
-        review = Review(now, self._layout, past, rules)
+        for own in (each for each in memory.breaks if each.awaited):
+            own.begin_accepting(now)
+        review = Review(now, self._layout, memory.breaks, rules)
         signs = sorted(review.signs(self.context, self.spell), key=lambda each: each.rank)
-        for sign in self._dated(signs, look):
+        for sign in self._dated(signs, now):
             self._answer(sign, look.end, self._layout)
         review.learn()
         for own in memory.breaks:
@@ -110,24 +112,29 @@ class Lookout:
         now.close()
         memory.looked = look.end
 
-    def _dated(self, signs: list[Sign], look: Look) -> list[Sign]:
-        """Each began when it was first suspected. A small cohort is only judged as a window or a
-        day ends, so only then is a suspect cleared.
+    def _dated(self, signs: list[Sign], now: Gathered) -> list[Sign]:
+        """Each began when it was first suspected. A suspect is cleared once its group is judged
+        without it, half a day after it last showed.
         """
-        memory = self.memory
-        began = {(each.change, each.field): each.began for each in memory.suspects}
+        suspects = {(each.change, each.field): each for each in self.memory.suspects}
         signs = [
-            replace(s, began=min(s.began, began.get((s.change, s.field), s.began))) for s in signs
+            replace(s, began=min(s.began, suspects.get((s.change, s.field), s).began))
+            for s in signs
         ]
-        began = {} if look.closing else began
-        began |= {(each.change, each.field): each.began for each in signs if each.doubtful}
-        memory.suspects = [Suspect(*key, time) for key, time in began.items()]
+        waiting, end = now.record.groups.key[~now.due], now.look.end
+        suspects = {
+            k: e for k, e in suspects.items() if end < e.seen + CLEARED or e.group in waiting
+        }
+        for sign in (each for each in signs if each.doubtful):
+            key = sign.change, sign.field
+            suspects[key] = Suspect(*key, sign.symptoms[0].group, sign.began, end)
+        self.memory.suspects = list(suspects.values())
         return signs
 
     def _answer(self, sign: Sign, time: int, layout: Layout) -> None:
         for own in self._open_breaks():
             reached = layout.keys[own.reaches(layout.keys, layout.attributes)]
-            overlaps = bool(np.isin(sign.scope, reached).all())
+            overlaps = bool(np.isin([*sign.scope, *sign.alarming], reached).all())
             if not _is_silence(own) and own.explains(sign, overlaps):
                 own.join(sign, overlaps)
                 self._describe(own)

@@ -42,16 +42,18 @@ class Range:
         return np.asarray(np.maximum(value - self.high, self.low - value))
 
     def learn(self, value: Array, noise: Array | float, reach: Array, elapsed: Array) -> None:
-        """A value that is NaN isn't learnt. No end moves by more than `reach` at once, or else the
-        block in which a break begins would hide the rest of it.
+        """A value that is NaN isn't learnt. No end moves by more than `reach` in a day, or else
+        the record would keep up with a break that is rolled out over some hours.
         """
-        value = np.fmax(np.fmin(value, self.high + reach), self.low - reach) + 0 * value
-        known = ~np.isnan(value)
+        reach, known = reach * np.minimum(elapsed / DAY, 1), ~np.isnan(value)
+        highest, lowest = self.high + reach, self.low - reach
+        above, below = np.fmin(value - noise, highest), np.fmax(value + noise, lowest)
+        value = np.fmax(np.fmin(value, highest), lowest) + 0 * value
         usual = np.where(np.isnan(self.usual), value, self.usual)
         usual += (value - usual) * -np.expm1(-elapsed / USUAL)
         fading = np.exp(-elapsed / MEMORY)
-        high = np.fmax(usual + (self.high - usual) * fading, np.maximum(value - noise, usual))
-        low = np.fmin(usual + (self.low - usual) * fading, np.minimum(value + noise, usual))
+        high = np.fmax(usual + (self.high - usual) * fading, np.maximum(above, usual))
+        low = np.fmin(usual + (self.low - usual) * fading, np.minimum(below, usual))
         for held, new in ((self.low, low), (self.high, high), (self.usual, usual)):
             np.copyto(held, new, where=known, casting="same_kind")
 
@@ -208,7 +210,8 @@ class Record:
         source = np.where(known, np.searchsorted(old.key, keys), -1)
         heirs = source.copy()
         if old.is_version.any():
-            heirs[~known & (keys >= FIRST_VERSION)] = np.argmax(old.is_version * (1 + old.share))
+            serving = old.is_version & (old.seen == old.seen[old.is_version].max())
+            heirs[~known & (keys >= FIRST_VERSION)] = np.argmax(serving * (1 + old.share))
         self.cells = _copied(Cells.blank(*shape), self.cells, heirs)
         self.blocks = _copied(Blocks.blank(*shape, levels), self.blocks, source)
         self.groups = groups = _copied(Groups.blank(keys, time, levels), old, source)

@@ -21,7 +21,7 @@ from policies.policy import Context
 VERSION_LEFT, COHORT_LEFT = HOUR, 3 * DAY
 PROVEN = 2  # ordinary blocks, after which what a version does is no part of its release
 SPARSE = 18 * HOUR  # between looks, as with under about 250 predictions a day
-BEYOND = 0.3  # of the traffic, that a break has reached outside the groups that it was told of
+BEYOND = 0.3  # of a group's rows, that are broken and can't be from the groups that were told of
 EXPECTED = 20  # rows that it would have had meanwhile
 
 
@@ -82,40 +82,48 @@ class Review:
         now, (covered, accepted) = self.now, self._covers()
         learning = accepted | ~covered
         learning[:, :-1] &= now.due[:, None]
-        freely = accepted.copy()
-        freely[:, :-1] |= ~now.warm
-        for rule in self.rules.values():
-            learning[:, self._columns(rule)] &= ~rule.alarms | freely[:, self._columns(rule)]
-        now.learn_fields(learning[WHOLE, :-1], freely[WHOLE, :-1])
-        for rule in self.rules.values():
-            rule.learn(learning[:, self._columns(rule)], freely[:, self._columns(rule)])
+        cold = np.zeros(self._shape, bool)
+        cold[:, :-1] = ~now.warm
+        freely = {
+            rule: (cold | self._covers(rule)[1] if accepted.any() else cold)[:, self._columns(rule)]
+            for rule in self.rules.values()
+        }
+        for rule, own in freely.items():
+            learning[:, self._columns(rule)] &= ~rule.alarms | own
+        now.learn_fields(learning[WHOLE, :-1], (cold | accepted)[WHOLE, :-1])
+        for rule, own in freely.items():
+            rule.learn(learning[:, self._columns(rule)], own)
         now.record.cells.blocks += learning[:, :-1]
 
     def _covers(self, rule: Rule | None = None) -> tuple[Array, Array]:
         """The blocks in which a break explains that rule's alarm, or any; and those accepted.
-        A block that reaches back into a break that has ended says nothing new of any field.
+        A block that reaches back into broken rows says nothing new of any field.
         """
-        covered, accepted = np.zeros((2, *self._shape), bool)
-        start, held = self.now.record.blocks.start, np.zeros(self._shape[1])
+        spanning, covered, accepted, known = np.zeros((4, *self._shape), bool)
+        start = self.now.record.blocks.start
         for own in self.breaks:
             until = own.incident.until
             if until is not None and start.min() >= max(until, own.accepting):
                 continue
             reached = own.reaches(self.layout.keys, self.layout.attributes)
-            if until is not None:
-                covered[reached & (start < until), :-1] = True
+            if until is not None and own.change != "stopped":
+                spanning[reached & (start < until), :-1] = True
             for symptom in own.symptoms:
-                if (column := self._column(symptom.field)) is None:
+                column, group = self._column(symptom.field), self.layout.keys == symptom.group
+                if column is None or (rule and not self._explains(symptom, rule, column)):
                     continue
-                rows = self.layout.keys == symptom.group if symptom.field is None else reached
-                if until is None and (rule is None or self._explains(symptom, rule, column)):
-                    covered[rows, column] = True
-                    held[column] += self.now.present[self.layout.keys == symptom.group].sum()
+                rows = group if symptom.field is None else reached
+                covered[rows & (until is None), column] = known[group, column] = True
                 accepted[rows & (start < own.accepting), column] = True
-        if rule and held.any():  # so that a small cohort's break hides none of the whole model
-            share = held[self._columns(rule)] / self.now.present[WHOLE]
-            covered[WHOLE, self._columns(rule)] &= ~((share > 0) & (rule.reach > share + BEYOND))
-        return covered | accepted, accepted
+        if rule and covered.any():
+            covered[:, self._columns(rule)] &= ~self._reaches_further(rule, known)
+        return spanning | covered | accepted, accepted
+
+    def _reaches_further(self, rule: Rule, known: Array) -> Array:
+        """The blocks that have far more broken rows than the `known` groups could give them."""
+        shares = [self.now.present / self.now.present[WHOLE], self.now.record.groups.share]
+        supplied = np.maximum(*shares) @ known[:, self._columns(rule)]
+        return np.asarray((rule.reach - BEYOND) * np.minimum(*shares)[:, None] > supplied)
 
     def _explains(self, symptom: Symptom, rule: Rule, column: int) -> bool:
         """Not if it has got much worse. Some nulls say nothing of the values that are left."""
@@ -123,9 +131,7 @@ class Review:
             more_telling = CHANGES.index(symptom.change) < CHANGES.index(rule.change)
             return more_telling and symptom.change != "missing"
         rows = np.flatnonzero(self.layout.keys == symptom.group).tolist()
-        return not any(
-            rule.has_worsened(row, column, symptom.usual, symptom.broken) for row in rows
-        )
+        return not any(rule.has_worsened(row, column, symptom) for row in rows)
 
     @property
     def _shape(self) -> tuple[int, int]:
@@ -147,13 +153,17 @@ class Review:
         return Sign(
             rule.change,
             field,
-            [Symptom(rule.change, field, *each) for each in zip(*values, strict=True)],
+            [
+                Symptom(rule.change, field, group, usual, broken, rule.level)
+                for group, usual, broken in zip(*values, strict=True)
+            ],
             keys[scope].tolist(),
             rule.began(shown, column),
             float(now.present[scope or watched].min() / now.present[WHOLE]),
             reasons.finding(rule, told, column, context, spell),
             release=rule.change == "jump" and bool(unproven[watched].all()),
             doubtful=rule.is_doubtful(shown, column, self.thin or self._is_small(shown, alarms)),
+            alarming=tuple(keys[alarms].tolist()),
         )
 
     def _is_small(self, row: int, alarms: Array) -> bool:

@@ -5,7 +5,7 @@ which streams the constants were set on, and has the figures on others.
 """
 
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Protocol
 
 import numpy as np
 
@@ -23,7 +23,15 @@ FEW_ROWS = 200
 SURPRISE = 12  # the log-likelihood ratio at which a share is no chance: about 1 in a million
 CHANGES = 6  # that a field's value must have had, for its habits to be known
 SEASONED = 30  # blocks, after which a record is trusted further
-REACH = 0.5  # of a margin, by which one block may move a record
+REACH = 0.5  # of a margin, by which a record may move in a day
+
+
+class Told(Protocol):
+    """What a rule measured in a group, before it broke and when it did."""
+
+    usual: float
+    broken: float
+    level: int
 
 
 class Rule:
@@ -34,6 +42,7 @@ class Rule:
     sure: Array  # whether there is evidence enough
     observed: Array
     usual: Array
+    level = 0  # which those are of, where a field has several
 
     def __init__(self, now: Gathered) -> None:
         self.now, self.record, self.blocks = now, now.record, now.record.blocks
@@ -49,13 +58,13 @@ class Rule:
 
     @property
     def reach(self) -> Array:
-        """For each field, the share of all the rows that the break surely has."""
-        return np.zeros(self.strength.shape[1])
+        """The share of each block's rows that surely are broken."""
+        return np.zeros(self.strength.shape)
 
     def began(self, group: int, field: int) -> int:
         return int(self.blocks.start[group])
 
-    def has_worsened(self, group: int, field: int, usual: float, broken: float) -> bool:
+    def has_worsened(self, group: int, field: int, told: Told) -> bool:
         """Whether a block is so far past what was told, that this is news."""
         return False
 
@@ -101,11 +110,11 @@ class _Share(Rule):
 
     @property
     def reach(self) -> Array:
-        return np.asarray(self.observed[WHOLE] - self.held.high[WHOLE])
+        return np.asarray(self.observed - self.held.high)
 
-    def has_worsened(self, group: int, field: int, usual: float, broken: float) -> bool:
+    def has_worsened(self, group: int, field: int, told: Told) -> bool:
         chance = 2 / np.sqrt(self.now.rows[group, 0])
-        return bool(self.observed[group, field] > broken + np.maximum(self.WORSE, chance))
+        return bool(self.observed[group, field] > told.broken + np.maximum(self.WORSE, chance))
 
     def learn(self, learning: Array, freely: Array) -> None:
         noise = np.sqrt(self.observed * (1 - self.observed) / self.now.rows)
@@ -195,8 +204,9 @@ class Scale(Rule):
     def excess(self) -> Array:
         return np.asarray((self.observed - self.usual) * self.blocks.sized)
 
-    def has_worsened(self, group: int, field: int, usual: float, broken: float) -> bool:
-        return bool(abs(self.judged[group, field] - usual) > abs(broken - usual) + self.OUTSIDE)
+    def has_worsened(self, group: int, field: int, told: Told) -> bool:
+        moved = abs(self.judged[group, field] - told.usual)
+        return bool(moved > abs(told.broken - told.usual) + self.OUTSIDE)
 
     def learn(self, learning: Array, freely: Array) -> None:
         self._learn(self.record.cells.size, self.judged, 0, self.OUTSIDE, (learning, freely))

@@ -45,7 +45,7 @@ def locate(
         np.flatnonzero(alarms).tolist(), key=lambda row: (-share[row], layout.order[row])
     )
     excess = np.nan_to_num(excess * np.sign(excess[widest]))
-    if alarms[WHOLE] or (groups.is_version[widest] and share[widest] >= NEARLY_ALL):
+    if alarms[WHOLE] or share[widest] >= NEARLY_ALL:
         widest = WHOLE if alarms[WHOLE] else widest
         excess *= now.present / now.record.blocks.rows.clip(1)  # a block may span several looks
         part = (excess / excess[widest]).clip(max=1)
@@ -64,7 +64,9 @@ def locate(
         for kind in (~groups.is_version, groups.is_version)
         if len(rows := np.flatnonzero(holding & kind))
     ]
-    return scope, [row for row in scope if alarms[row]] or watched
+    watched = [row for row in scope if alarms[row]] or watched
+    outlasting = alarms[WHOLE] and groups.is_version[watched].any()  # versions come and go
+    return scope, [*watched, WHOLE] if outlasting else watched
 
 
 def is_young(now: Gathered) -> Array:

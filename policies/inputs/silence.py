@@ -17,7 +17,7 @@ SHORT = 3 * DAY  # pauses up to this long are a stream's rhythm. With longer one
 
 @dataclass
 class Pauses:
-    first: int = NEVER  # the start of the first day
+    first: int = NEVER  # the start of the first day, or of the first tick after a trial
     last: int = NEVER  # the end of the newest tick with predictions
     rows: int = 0
     longest: float = 0.0
@@ -28,7 +28,8 @@ class Pauses:
         if self.last < self.first + WARM_UP - max(self._longest, DAY) or self._longest > SHORT:
             return None
         expected = EXPECTED * (self.last - self.first) / self.rows
-        return int(max(LEAST, LONGER * self._longest, expected) // MINUTE * MINUTE)
+        limit = int(max(LEAST, LONGER * self._longest, expected) // MINUTE * MINUTE)
+        return limit if self.last + limit >= self.first + WARM_UP else None
 
     def follow(self, starts: Array, rows: Array, width: int) -> Iterator[tuple[int, int, int]]:
         """Take the ticks that are new. Yields each silence's start, its limit and its end."""
@@ -39,12 +40,19 @@ class Pauses:
         running = self.rows + np.append(0, rows.cumsum(dtype=np.int64))
         for n in np.flatnonzero(LONGER * (starts - ends[:-1]) > LEAST).tolist():
             self.last, self.rows, pause = int(ends[n]), int(running[n]), int(starts[n] - ends[n])
+            if self._was_a_trial(pause):
+                self.first, self.longest, running = int(starts[n]), 0.0, running - self.rows
+                continue
             limit = self.limit() if pause > max(LEAST, LONGER * self._longest) else None
-            if limit is not None and pause > limit and self.last + limit >= self.first + WARM_UP:
+            if limit is not None and pause > limit:
                 yield self.last, limit, int(starts[n])
                 pause = limit // 2  # so that the next outage is told too, and a habit is learnt
             self.learn(pause)
         self.last, self.rows = int(ends[-1]), int(running[-1])
+
+    def _was_a_trial(self, pause: int) -> bool:
+        """Whether all that came before a pause was a smoke test, which says nothing of the feed."""
+        return self.last < self.first + 2 * DAY and pause > (DAY if self.rows < EXPECTED else SHORT)
 
     def learn(self, pause: int) -> None:
         if pause > self._longest:

@@ -99,7 +99,7 @@ class Stuck(Rule):
 
     @property
     def reach(self) -> Array:
-        return np.asarray(1.0 * self.sure[WHOLE])
+        return np.asarray(1.0 * self.sure)
 
     def began(self, group: int, field: int) -> int:
         return int(self.since[group, field])

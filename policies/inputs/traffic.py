@@ -6,7 +6,7 @@ from monitors.columns import Array
 from monitors.inputs.readings import WHOLE
 from monitors.times import DAY, HOUR
 from policies.inputs.blocks import STALE, WARM_UP, Gathered
-from policies.inputs.rules import SEASONED, Rule
+from policies.inputs.rules import SEASONED, Rule, Told
 
 
 class Jump(Rule):
@@ -48,7 +48,6 @@ class Jump(Rule):
         self.strength = strength.max(axis=1, keepdims=True)
         self.changing = self._changing(deliberate, mixed)[:, None]
         self.sure, self.usual_levels = np.zeros(self.strength.shape, bool), held.usual.copy()
-        self.level = 0
         if (strength >= 1).any():  # which is rare, and all else is of alarms
             clear = beyond * np.sqrt(rows) >= self.ERRORS * np.maximum(before, after)
             self.which = np.nan_to_num(strength * clear).argmax(axis=1)  # the level that moved most
@@ -58,6 +57,11 @@ class Jump(Rule):
             self.level = int(self.which[np.argmax(self.sure[:, 0] * rows[:, 0])])
         own = slice(self.level, self.level + 1)
         self.observed, self.usual = self.levels[:, own], self.usual_levels[:, own]
+
+    def has_worsened(self, group: int, field: int, told: Told) -> bool:
+        """It has jumped again, either way, and by more than at first."""
+        moved = abs(self.levels[group, told.level] - told.broken) + 0 * self.now.rows[group, 0]
+        return bool(moved > abs(told.broken - told.usual) + self.margin[group, told.level])
 
     def is_doubtful(self, group: int, field: int, thin: bool) -> bool:
         return thin or not self.far[group]
