@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from itertools import repeat
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 import pyarrow as pa
 from pyarrow import fs
@@ -16,23 +16,21 @@ from streams.errors import UnavailableError
 
 SERVICE = "The archive"
 LONGEST_PART = 120  # characters of a path's part. File systems allow 255
+PLAIN = b"abcdefghijklmnopqrstuvwxyz0123456789-_"
 READERS = 24  # requests at once. Arrow's S3 client has 25 connections
 Range = tuple[str, int, int]  # a path, a start and a size
 
 
 def path_part(name: str) -> str:
     """A user's name as one part of a path, which leads nowhere else and is no other name's, even
-    where case is ignored.
+    where case is ignored. Its escape is `~`, since readers of a URL would decode a `%`.
 
     >>> path_part("card-fraud"), path_part("../Up")
-    ('card-fraud', '%2E%2E%2F%55p')
+    ('card-fraud', '~2E~2E~2F~55p')
     """
-    part = "".join(
-        f"%{ord(each):02X}" if each in ".~" or "A" <= each <= "Z" else quote(each, safe="")
-        for each in name
-    )
+    part = "".join(chr(each) if each in PLAIN else f"~{each:02X}" for each in name.encode())
     if not 0 < len(part) <= LONGEST_PART:
-        return f"{part[: LONGEST_PART - 17]}~{xxh3_64_hexdigest(name.encode())}"
+        return f"{part[: LONGEST_PART - 18]}~~{xxh3_64_hexdigest(name.encode())}"
     return part
 
 

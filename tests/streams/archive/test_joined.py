@@ -1,6 +1,7 @@
 """The joined rows, as other programs find them."""
 
 import duckdb
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from pydantic import ValidationError
@@ -35,6 +36,14 @@ def test_pandas_and_duckdb_read_the_rows_where_a_trigger_says_they_are(tmp_path)
         *("version", "amount", "shop", "id_hash"),
     ]
     assert not list(tmp_path.glob("*/*/staged/*"))
+
+
+def test_training_data_is_a_url_that_opens_whatever_the_model_is_named(tmp_path):
+    rig = Rig(archive=tmp_path.as_uri(), **SETTINGS)
+    rig.state = State(rig.state.store, "Fraud.v2 é%41", rig.state.model)
+    rig.restart()
+    send(rig, -1, 30)
+    assert_rows(pd.read_parquet(sent(rig)[0]["data"]["training_data"]), merged())
 
 
 class KilledError(BaseException):  # a worker would contain any other

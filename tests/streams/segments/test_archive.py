@@ -119,7 +119,7 @@ def test_redis_that_rolls_back_finds_its_segments_until_a_week_has_passed(tmp_pa
     assert len(files(tmp_path)) == len(Manifest(rig.state, rig.state.shards[0]).segments)
 
 
-@pytest.mark.parametrize("name", ["..", "../../up", "/etc/x", "a\\..\\b", "%2E%2E", "é" * 300])
+@pytest.mark.parametrize("name", ["..", "../../up", "/etc/x", "a\\..\\b", "~2E~2E", "é" * 300])
 def test_no_name_leads_out_of_the_archive(tmp_path, name):
     rig = Rig(archive=tmp_path / "in" / "archive", shards=1)
     rig.state = State(rig.state.store, name, rig.state.model)
