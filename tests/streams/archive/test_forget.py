@@ -1,9 +1,12 @@
 """A forgotten id is in no file, and the model goes on as if it had never been seen."""
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from streams.archive.files import Files
 from streams.archive.forget import forget, hashes_of
+from streams.archive.tombstones import Tombstones
 from streams.errors import InputError
 from tests.rig import Rig, day, model
 from tests.streams.archive.kept import EVENTS, SETTINGS, assert_rows, joined, merged, rebuild, send
@@ -55,6 +58,17 @@ def test_rows_stay_out_when_kafka_is_read_again(tmp_path):
     rig.send().advance(day(30))
     assert_rows(joined(tmp_path), merged(OTHERS))
     assert rebuild(rig).predictions == len(OTHERS[0])
+
+
+def test_forgotten_ids_share_one_file_where_each_has_its_latest_time(tmp_path):
+    files = Files(Rig(archive=tmp_path).state)
+    for name, until in [("a", 5), ("b", 7), ("a", 9), ("a", 3)]:
+        Tombstones(hashes_of([name], model()), np.array([until])).store(files)
+    assert [pq.read_table(each).num_rows for each in tmp_path.glob("*/*/forgotten/*")] == [2]
+    found = Tombstones.stored(files).cover(
+        hashes_of([*"aabbc"], model()), np.array([9, 10, 7, 8, 0])
+    )
+    assert found.tolist() == [True, False, True, False, False]
 
 
 def test_id_of_several_parts_is_a_json_array():
