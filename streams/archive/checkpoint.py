@@ -11,7 +11,7 @@ import numpy as np
 from monitors.events import NO_LABELS, NO_PREDICTIONS, Events
 from monitors.join.counts import Counts
 from monitors.times import NEVER
-from streams.archive import events, keeping
+from streams.archive import events, keeping, tombstones
 from streams.archive.files import BATCH_ROWS, CHECKPOINT, Files
 from streams.archive.keeping import Keeping
 from streams.decoding.carrying import OFFSET, SOURCE, source_code
@@ -92,13 +92,16 @@ def _waiting(state: State) -> Iterator[tuple[list[Delivery], bool]]:
 
 
 def _keep(state: State, deliveries: list[Delivery], offsets: dict[int, int]) -> None:
+    if not deliveries:
+        return
     task = state.task
     scored = together(
         [NO_PREDICTIONS, *(d.predictions for d in deliveries)], task.prediction_fields
     )
     labels = together([NO_LABELS, *(d.labels for d in deliveries)], task.label_fields)
-    events.keep(state, scored.take(_new(scored, offsets)))
-    events.keep(state, labels.take(_new(labels, offsets)))
+    forgotten = tombstones.in_force(state)
+    events.keep(state, forgotten.spare(scored.take(_new(scored, offsets))))
+    events.keep(state, forgotten.spare(labels.take(_new(labels, offsets))))
 
 
 def _new(rows: Events, offsets: dict[int, int]) -> np.typing.NDArray[np.bool_]:

@@ -13,7 +13,7 @@ from monitors.columns import Array
 from monitors.events import Predictions
 from monitors.join.counts import Counts
 from monitors.times import DAY
-from streams.archive import events
+from streams.archive import events, tombstones
 from streams.archive.files import ID_HASH, JOINED, STAGED, Files
 from streams.archive.tombstones import Tombstones
 from streams.config.model import Model
@@ -63,9 +63,9 @@ def forget(model: State, ids: Array, clock: WallClock) -> dict[str, int]:
     gone = Tombstones(ids, np.full(len(ids), clock.now() + DAY))
     erased = dict.fromkeys(("joined", "pending", "events"), 0)
     with _taken(model, "forget", clock) as held:
-        # Whatever gathers or merges files from now on leaves these ids out.
+        # Whatever takes events in, or gathers or merges files, from now on leaves these ids out.
         with _taken(model, "archive", clock, held.renew), _taken(model, "decide", clock):
-            gone.store(files)
+            tombstones.add(model, gone)
         for state in model.family:
             for number in range(len(state.shards)) if state.read("state", ["meaning"]) else ():
                 erased["pending"] += _from_shard(state, number, gone, clock, held.renew)

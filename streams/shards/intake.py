@@ -11,6 +11,7 @@ from monitors.join.counts import Counts
 from monitors.join.marks import marks_of
 from monitors.times import NEVER
 from monitors.traffic import Traffic
+from streams.archive import tombstones
 from streams.archive.events import keep
 from streams.engine import incomplete
 from streams.engine.codes import names_to_seal
@@ -44,7 +45,7 @@ def take_in(shard: Shard, plan: Plan, now: int, joining: Joining) -> bool:
         progress, inventory, rows = shard.progress, shard.inventory, []
         if deliveries:
             progress, inventory, own = _count(
-                shard, _as_one(shard.state, deliveries), plan, manifest
+                shard, _unforgotten(shard.state, _as_one(shard.state, deliveries)), plan, manifest
             )
             rows = [own] if _size(own) else []
         del deliveries
@@ -86,6 +87,11 @@ def _as_one(state: State, deliveries: Sequence[Delivery]) -> Delivery:
         sum((each.counts for each in deliveries), Counts()),
         max((each.lost_until for each in deliveries), default=NEVER),
     )
+
+
+def _unforgotten(state: State, new: Delivery) -> Delivery:
+    gone = tombstones.in_force(state)
+    return replace(new, predictions=gone.spare(new.predictions), labels=gone.spare(new.labels))
 
 
 def _count(

@@ -46,6 +46,18 @@ def test_mature_pending_and_unread_rows_are_erased(tmp_path):
     assert_rows(joined(tmp_path), merged(OTHERS))
 
 
+def test_rows_that_kafka_has_yet_to_give_reach_no_file(tmp_path):
+    rig = Rig(archive=tmp_path, **SETTINGS, outcomes={"paid": {"fields": {"value": "label"}}})
+    send(rig, -1, 0.001, NAMED)
+    erase(rig)
+    rig.send(*(between(feed, 0.001, 5) for feed in NAMED))
+    rig.restart()  # whose checkpoint writes what is in the inbox
+    assert list(traces(tmp_path)) == []
+    rig.advance(day(5))
+    assert send(rig, 5, 30, NAMED)["counts"]["predictions"] == len(OTHERS[0])
+    assert list(traces(tmp_path)) == []
+
+
 def test_rows_stay_out_when_kafka_is_read_again(tmp_path):
     rig = Rig(archive=tmp_path, **SETTINGS)
     rig.turn()
