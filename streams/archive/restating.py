@@ -28,7 +28,7 @@ from streams.archive.keeping import Keeping
 from streams.archive.tombstones import Tombstones
 from streams.engine import incomplete, retention
 from streams.engine.codes import names_to_seal
-from streams.engine.record import admit
+from streams.engine.record import admit, sampled
 from streams.engine.slots import Slotting
 from streams.segments.records import together
 from streams.shards.sealing import Sealing
@@ -157,7 +157,7 @@ class _Restatement:
             if len(table):
                 rows = admit(state, events.decoded(table, "predictions", state))
                 assert isinstance(rows, Predictions)
-                found.append(rows)
+                found.append(rows.take(sampled(rows, np.arange(len(rows)), state)))
         rows = together(found, state.task.prediction_fields)
         if state.model.sample == 1:
             return rows

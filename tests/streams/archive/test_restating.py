@@ -4,7 +4,7 @@ import pytest
 
 from streams.archive import restating
 from tests.rig import Rig, day, row
-from tests.streams.archive.kept import SETTINGS, assert_rows, joined, merged, send
+from tests.streams.archive.kept import SETTINGS, assert_rows, joined, merged, rebuild, send
 from tests.streams.store import saved
 
 EVENTS = saved.traffic(range(14), each=12)
@@ -61,3 +61,14 @@ def test_total_says_so_when_the_history_is_too_large_to_add_up_again(tmp_path, m
     assert row(report, "window", start=day(1)) == row(expected, "window", start=day(1))
     assert row(report, "rolling") == row(expected, "rolling")
     assert row(report)["status"] == "incomplete"
+
+
+def test_restating_keeps_to_a_sample_that_is_smaller_than_the_archives(tmp_path):
+    events, late = saved.traffic(range(2), each=24), of_day(EVENTS[0], 1)
+    rig = Rig(archive=tmp_path, **SETTINGS)
+    send(rig, -1, 6, ([each for each in events[0] if each not in late], events[1]))
+    rebuild(rig, sample=0.5)
+    rig.send(late).turn()
+    expected = send(Rig(**SETTINGS, sample=0.5), -1, 6, events)
+    assert rig.report()["metrics"] == expected["metrics"]
+    assert len(joined(tmp_path)) == row(expected)["predictions"] < 48
