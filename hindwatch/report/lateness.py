@@ -83,8 +83,11 @@ def _late(state: State, head: Head, plan: Plan) -> list[str]:
                 f" That left {_many(late.windows, 'window')} incomplete, most lately between "
                 f"{iso(first)} and {iso(last)}."
             )
+        rest = "To count them"
+        if restated:
+            rest = f"Windows have since been restated with {restated:,} of them. To count the rest"
         found.append(
-            f"{events} came after their windows were sealed.{harm} To count them, {_remedy(state)}."
+            f"{events} came after their windows were sealed.{harm} {rest}, {_remedy(state)}."
         )
     return found
 

@@ -3,6 +3,8 @@
 Their figures, the spans and the joined rows are replaced. The policies don't judge them again.
 """
 
+import logging
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -23,7 +25,7 @@ from monitors.summaries.spans import History
 from monitors.summaries.summary import Summary
 from monitors.times import DAY, NEVER
 from streams.archive import checkpoint, events, joined, keeping
-from streams.archive.files import Files, hashes_in, times_in
+from streams.archive.files import DamagedFileError, Files, hashes_in, times_in
 from streams.archive.keeping import Keeping
 from streams.archive.tombstones import Tombstones
 from streams.engine import incomplete, retention
@@ -38,13 +40,17 @@ from streams.store.records import Closed, Head
 from streams.store.state import State, load
 from streams.store.store import Change
 
+log = logging.getLogger("hindwatch")
 # Of the files that one restatement may read. The predictions are held in memory, and the labels
 # only pass through. More is left to `hindwatch rebuild`.
 MOST_BYTES = {"predictions": 24 << 20, "labels": 256 << 20}
 
 
 class _NotKeptError(Exception):
-    """Some of the events lack a field that the figures need."""
+    """One of a day's files lacks a field that the figures need, or is damaged."""
+
+    def __init__(self, paths: list[str]) -> None:
+        self.paths = paths
 
 
 def restate(state: State, alive: Callable[[], None]) -> bool:
@@ -56,15 +62,23 @@ def restate(state: State, alive: Callable[[], None]) -> bool:
         return False
     checkpoint.save(state)  # which writes the late events that are still in Redis
     job = _Restatement(state, stored, alive)
-    if (first := job.first_window(new)) is None:
-        return False
-    try:
-        job.join_again(first)
-    except _NotKeptError:
-        return False
-    taken = LateEvents.merged([done, new.take(new.first >= first)])
-    job.change.put["state", incomplete.RESTATED] = pack(taken)
-    return state.commit(job.change)
+    while (first := job.first_window(new)) is not None:
+        try:
+            job.join_again(first)
+        except _NotKeptError as error:  # so it begins after that day
+            job.unusable.update(error.paths)
+            continue
+        job.change.put["state", incomplete.RESTATED] = pack(_taken(done, new, first))
+        return state.commit(job.change)
+    return False
+
+
+def _taken(done: LateEvents, new: LateEvents, first: int) -> LateEvents:
+    """Events that may belong on either side of `first` are still owed to the windows before it."""
+    met = new.take(new.last >= first)
+    cut = met.take(met.first < first)
+    owed = LateEvents(cut.first, np.full(len(cut), first - 1), -cut.counts)
+    return LateEvents.merged([done, met, owed])
 
 
 class _Restatement:
@@ -77,19 +91,23 @@ class _Restatement:
         self.forgotten = Tombstones.stored(self.files)
         self.days = {kind: events.days(self.files, kind) for kind in MOST_BYTES}
         self.sizes = {path: each.size for path, each in self.files.under(events.FOLDER).items()}
+        self.unusable: set[str] = set()  # paths
 
     def first_window(self, new: LateEvents) -> int | None:
-        """It restates from there to the last that is sealed. A window that is already added into
-        the total needs all the others, so the earliest start that fits is taken.
+        """It restates from there to the last that is sealed: from the first late window that it
+        can. A window that is already added into the total needs all the others.
         """
-        firsts, history = set(new.first.tolist()), self.history
-        if history and min(firsts) <= history.merged_until:
-            firsts.add(history.first)
-        for first in sorted(firsts):
-            cut = ((new.first < first) & (new.last >= first)).any()
-            if not cut and self._is_kept(first) and self._fits(first):
-                return int(first)
-        return None
+        history, oldest = self.history, int(new.first.min())
+        starts = range(min(oldest, history.first) if history else oldest, int(new.last.max()) + 1)
+        earliest = starts.start + bisect_left(
+            starts, True, key=lambda first: self._is_kept(first) and self._fits(first)
+        )
+        if earliest not in starts:
+            return None
+        first = max(earliest, int(new.first[new.last >= earliest].min()))
+        if history and earliest <= history.first < first <= history.merged_until:
+            return history.first
+        return first
 
     def join_again(self, first: int) -> None:
         state, put = self.state, self.change.put
@@ -127,7 +145,10 @@ class _Restatement:
         state = self.state
         lacking = max(state.get(keeping.FIELD, Keeping).lacks_until, self.head.lost_until)
         trimmed = state.retain is not None and self.head.kept >= state.retain
-        return self.windows.start(first) > lacking and not (trimmed and first < self.runs[0])
+        if self.windows.start(first) <= lacking or (trimmed and first < self.runs[0]):
+            return False
+        days = (day for kind in self.days for day in self._paths(kind, first))
+        return all(map(self.unusable.isdisjoint, days))
 
     def _fits(self, first: int) -> bool:
         return all(
@@ -143,11 +164,15 @@ class _Restatement:
 
     def _tables(self, kind: str, first: int) -> Iterator[pa.Table]:
         for paths in self._paths(kind, first):
-            for table in events.read(self.files, paths, self.forgotten):
-                if events.missing(table, kind, self.state.model):
-                    raise _NotKeptError
-                yield table
-                self.alive()
+            try:
+                for table in events.read(self.files, paths, self.forgotten):
+                    self.alive()
+                    if events.missing(table, kind, self.state.model):
+                        raise _NotKeptError(paths)
+                    yield table
+            except DamagedFileError as error:
+                log.error("%s", error)
+                raise _NotKeptError(paths) from None
 
     def _predictions(self, first: int) -> Predictions:
         state, found = self.state, [NO_PREDICTIONS]

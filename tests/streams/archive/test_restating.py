@@ -3,7 +3,8 @@
 import pytest
 
 from streams.archive import restating
-from tests.rig import Rig, day, row
+from streams.store.state import State
+from tests.rig import Rig, day, model, row
 from tests.streams.archive.kept import SETTINGS, assert_rows, joined, merged, rebuild, send
 from tests.streams.store import saved
 
@@ -72,3 +73,23 @@ def test_restating_keeps_to_a_sample_that_is_smaller_than_the_archives(tmp_path)
     expected = send(Rig(**SETTINGS, sample=0.5), -1, 6, events)
     assert rig.report()["metrics"] == expected["metrics"]
     assert len(joined(tmp_path)) == row(expected)["predictions"] < 48
+
+
+@pytest.mark.parametrize("lacking", ["the archive", "a cohort"])
+def test_late_label_that_cannot_be_taken_in_holds_up_no_later_window(tmp_path, lacking):
+    """A slow label for each day, so that the windows that they may belong to overlap."""
+    predictions, labels = saved.traffic(range(9), each=4)
+    labels = [each | {"time": p["time"]} for p, each in zip(predictions, labels, strict=True)]
+    slow = [each for each in labels if each["id"].endswith("-3")]
+    events = predictions, [each for each in labels if each not in slow]
+    rig = Rig(archive=tmp_path if lacking == "a cohort" else None, **SETTINGS | {"cohorts": []})
+    send(rig, -1, 1.5, events)
+    rig.archive, rig.state = str(tmp_path), State(rig.state.store, "model", model(**SETTINGS))
+    rig.restart()
+    send(rig, 1.5, 13, events)
+    for some in (slow[:-1], slow[-1:]):
+        rig.send([], some).turn()
+    found = [row(rig.report(), "window", start=day(n)) for n in range(9)]
+    assert [each["status"] for each in found] == ["incomplete"] * 2 + ["mature"] * 7
+    assert [each["labelled"] for each in found[2:]] == [4] * 7
+    assert any("been restated with" in note for note in rig.report()["notes"])
