@@ -6,14 +6,13 @@ from functools import cached_property
 from typing import TypedDict
 
 from hindwatch.files import baseline
-from hindwatch.files.export import incomplete_starts
 from hindwatch.files.replay import run_with_features
 from hindwatch.files.sources import Source
 from monitors.slices.finding import FindingRow
 from monitors.times import NEVER, iso
 from policies.catalog import Policies
 from policies.episodes.incidents import Incident
-from streams.archive import joined
+from streams.archive import doubted, joined
 from streams.archive.files import Files
 from streams.config.model import Model
 from streams.decoding.values import read_times
@@ -171,7 +170,7 @@ class _Inquiry:
             return known
         oldest = self._grid.start(known[0]) if known else -NEVER
         older = {start for start in joined.published(Files(state)) if start < oldest}
-        return [*map(self._grid.at, sorted(older and older - incomplete_starts(state))), *known]
+        return [*map(self._grid.at, sorted(older - doubted.starts(state))), *known]
 
     def _span(self, windows: tuple[int, ...]) -> Span:
         since, until = self._grid.start(windows[0]), self._grid.end(windows[-1])

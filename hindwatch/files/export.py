@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import msgspec
 import numpy as np
@@ -22,15 +24,14 @@ from monitors.events import Predictions
 from monitors.join.joined import Joined
 from monitors.times import NEVER
 from policies.episodes.leads import BrokenWindows
-from streams.archive import joined, kinds
-from streams.archive.columns import conformed, schema_of, table_of
-from streams.archive.files import ID_HASH, Files, times_in
+from streams.archive import doubted, joined, kinds
+from streams.archive.columns import conformed, kinds_in, schema_of, table_of
+from streams.archive.files import ID_HASH, INCOMPLETE, Files, times_in
 from streams.config.archive import Archiving
 from streams.config.model import Model
 from streams.decoding.carrying import features_in
 from streams.decoding.kinds import Kinds, Poll
 from streams.decoding.values import read_categories, tidy
-from streams.deployment import meaning
 from streams.errors import InputError
 from streams.inputs import dossiers
 from streams.segments.in_archive import MARK, InArchive
@@ -61,32 +62,52 @@ class Export:
         files = Files(state)
         if state.get(MARK, str):
             InArchive(state).check()
-        windows, incomplete = joined.published(files), incomplete_starts(state)
-        ends = [*list(windows)[1:], -NEVER]
-        with self._writing(state, lambda: _schema(state.model, kinds.stored(state))) as write:
-            for (start, path), end in zip(windows.items(), ends, strict=False):
+        if self.without_broken and not state.read("state", ["head"]):
+            raise InputError(
+                f"--without-broken: Redis holds nothing of {state.name}, so which inputs broke is "
+                "not known. Check `redis`, or run `hindwatch rebuild`"
+            )
+        incomplete, whole = doubted.starts(state), joined.published(files)
+        incomplete |= joined.published(files, INCOMPLETE).keys()
+        first = next(filter(None, map(files.schema, whole.values())), pa.schema([]))
+        known = {**kinds_in(first, state.model), **kinds.stored(state)}  # Redis may be lost
+        with self._writing(state, lambda: _schema(state.model, known)) as write:
+            for start, end in pairwise([*sorted({*whole, *incomplete}), -NEVER]):
                 if start < self.until and end > self.since:
                     self.incomplete += start in incomplete
-                    for table in () if start in incomplete else files.tables(path):
+                    for table in () if start in incomplete else files.tables(whole[start]):
                         write(table)
 
     def from_files(
         self, name: str, model: Model, predictions: Path, labels: Path | None, as_of: int | None
     ) -> None:
-        model, poll = model.changed(archive=Archiving()), Poll()
+        model, poll = model.changed(archive=Archiving(), retain=None), Poll()
 
         def carry(part: Part) -> Part:
             part = part.with_texts(model)
             poll.add(features_in(part.decoded.events.payload, model.features))
             return part
 
-        state = State(MemoryStore(), name, model)
-        with self._writing(state, lambda: _schema(model, poll.kinds)) as write:
+        state, windows = State(MemoryStore(), name, model), model.rules.windows
+        # Which windows are incomplete is known only once all are sealed, so their rows wait.
+        with (
+            self._writing(state, lambda: _schema(model, poll.kinds)) as write,
+            TemporaryFile(dir=self.out.parent) as waiting,
+        ):
 
             def keep(state: State, scored: Predictions, found: Joined, _: Change) -> None:
-                write(table_of(scored, found, model, state.rules, poll.kinds))
+                table = table_of(scored, found, model, state.rules, poll.kinds)
+                with pa.ipc.new_stream(waiting, table.schema) as stream:
+                    stream.write_table(table)
 
             run_files(state, predictions, labels, as_of, Keeper(carry, keep))
+            incomplete, size = _incomplete(state), waiting.tell()
+            starts, ends = windows.starts(incomplete), windows.starts(incomplete + 1)
+            self.incomplete = int(((starts < self.until) & (ends > self.since)).sum())
+            waiting.seek(0)
+            while waiting.tell() < size:
+                table = pa.ipc.open_stream(waiting).read_all()
+                write(table.filter(~np.isin(windows.index(times_in(table)), incomplete)))
 
     @contextmanager
     def _writing(
@@ -151,15 +172,13 @@ def _schema(model: Model, known: Kinds) -> pa.Schema:
     return pa.schema([field for field in schema_of(model, known) if field.name != ID_HASH])
 
 
-def incomplete_starts(state: State) -> set[int]:
-    """The starts of the windows that lack events. A missing label may pass for a negative there."""
-    windows, found = meaning.as_built(state, state.model).rules.windows, set[int]()
-    for name in state.store.fields([state.hash("windows")])[0]:
-        for closed in (unpack(each, Closed) for each in state.read("windows", [name]).values()):
-            own = np.unique(window_of(closed.figures.cells))
-            starts = windows.starts(own)
-            found.update(starts[np.isin(own, closed.late) | (starts <= closed.lost_until)].tolist())
-    return found
+def _incomplete(state: State) -> Array:
+    """The windows that lack events. A missing label may pass for a negative there."""
+    windows, found = state.rules.windows, [np.zeros(0, np.int64)]
+    for closed in (unpack(each, Closed) for each in state.read("windows").values()):
+        own = np.unique(window_of(closed.figures.cells))
+        found.append(own[np.isin(own, closed.late) | (windows.starts(own) <= closed.lost_until)])
+    return np.concatenate(found)
 
 
 def _for_csv(table: pa.Table) -> pa.Table:

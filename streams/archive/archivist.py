@@ -102,10 +102,7 @@ def _expire(state: State, files: Files, alive: Callable[[], None]) -> None:
         return
     windows = state.rules.windows
     oldest = windows.floor(decided - duration(retain))
-    for start, path in joined.published(files).items():
-        if start < oldest:
-            joined.withdraw(files, path)
-            alive()
+    joined.withdraw_all(files, lambda start: start < oldest, alive)
     # A label may be stamped up to a day before its prediction.
     ends = {"predictions": oldest, "labels": oldest - DAY}
     expired = {

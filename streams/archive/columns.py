@@ -16,7 +16,7 @@ from streams.archive.files import ID_HASH, TIMES, hash_column, to_column
 from streams.config.model import Model
 from streams.decoding.carrying import FIELD, ID, VERSION, features_in, kept_features, kept_paths
 from streams.decoding.decode import number_paths
-from streams.decoding.kinds import Kinds
+from streams.decoding.kinds import Kind, Kinds
 from streams.decoding.values import read_numbers
 
 PARTITION = "window"  # readers make a column of the folders' names
@@ -28,7 +28,11 @@ TYPES = {  # by reader. The others give floats
     "probabilities": pa.list_(pa.float64()),
 } | dict.fromkeys(NAMED_CLASSES, pa.string())
 # A column of nulls is read beside files of either kind.
-OF_FEATURES = {"number": pa.float64(), "text": pa.string(), None: pa.null()}
+OF_FEATURES: dict[Kind | None, pa.DataType] = {
+    "number": pa.float64(),
+    "text": pa.string(),
+    None: pa.null(),
+}
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,13 @@ def schema_of(model: Model, kinds: Kinds) -> pa.Schema:
 def names_of(model: Model) -> dict[str, str]:
     """The column of each field that is kept under its path."""
     return _laid_out(model, {})[1]
+
+
+def kinds_in(schema: pa.Schema, model: Model) -> Kinds:
+    """The features' kinds, as a file has them."""
+    names, kinds = names_of(model), {each: kind for kind, each in OF_FEATURES.items()}
+    types = dict(zip(schema.names, schema.types, strict=True))
+    return {p: kind for p in kept_features(model) if (kind := kinds.get(types.get(names[p])))}
 
 
 def table_of(

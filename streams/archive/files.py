@@ -18,7 +18,11 @@ from streams.store.state import State
 
 FORMAT, FORMAT_KEY = 1, b"hindwatch.format"  # of the Parquet files
 STAGED = "staged"  # the folder of what is still being written or gathered
-CHECKPOINT, JOINED = "checkpoint", "joined"
+CHECKPOINT = "checkpoint"
+JOINED, INCOMPLETE = (
+    "joined",
+    "incomplete",
+)  # the folders of whole windows' rows, and of the others'
 ID_HASH, TIMES = "id_hash", pa.timestamp("us", "UTC")
 PARQUET = {"compression": "zstd", "compression_level": 1, "write_page_checksum": True}
 BATCH_ROWS = 131_072
@@ -59,7 +63,7 @@ class Files:
     def put(self, path: str, data: bytes) -> None:
         if self._local:
             self._archive.write(self._at(draft := _draft()), [data])
-            self._move(draft, path)
+            self.place(draft, path)
         else:
             self._archive.write(self._at(path), [data])
 
@@ -124,9 +128,20 @@ class Files:
                         writer.write_table(table)
                 if self._local:
                     _sync(full)
-            self._move(draft, path)
+            self.place(draft, path)
         finally:
             self.delete(draft)
+
+    def place(self, draft: str, path: str) -> None:
+        """Put a file at another path too. It is for the caller to delete, and may be gone."""
+        with self._archive.request(self._folder) as (system, root):
+            source, target = f"{root}/{draft}", f"{root}/{path}"
+            if not self._local:
+                system.copy_file(source, target)
+                return
+            os.makedirs(folder := os.path.dirname(target), exist_ok=True)
+            os.replace(source, target)
+            _sync(folder)
 
     def _opened(self, file: pa.NativeFile, path: str) -> pq.ParquetFile:
         opened = pq.ParquetFile(file, page_checksum_verification=True)
@@ -136,16 +151,6 @@ class Files:
                 f"formats up to {FORMAT}; upgrade hindwatch"
             )
         return opened
-
-    def _move(self, draft: str, path: str) -> None:
-        with self._archive.request(self._folder) as (system, root):
-            source, target = f"{root}/{draft}", f"{root}/{path}"
-            if not self._local:
-                system.copy_file(source, target)
-                return
-            os.makedirs(folder := os.path.dirname(target), exist_ok=True)
-            os.replace(source, target)
-            _sync(folder)
 
     @property
     def _local(self) -> bool:

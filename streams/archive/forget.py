@@ -14,7 +14,7 @@ from monitors.events import Predictions
 from monitors.join.counts import Counts
 from monitors.times import DAY
 from streams.archive import events, tombstones
-from streams.archive.files import ID_HASH, JOINED, STAGED, Files
+from streams.archive.files import ID_HASH, INCOMPLETE, JOINED, STAGED, Files
 from streams.archive.tombstones import Tombstones
 from streams.config.model import Model
 from streams.decoding.values import read_ids
@@ -73,7 +73,12 @@ def forget(model: State, ids: Array, clock: WallClock) -> dict[str, int]:
             _from_unlisted(state, gone, held.renew)
             erased["events"] += _from_folder(Files(state), events.FOLDER, gone, held.renew)
         _from_folder(files, STAGED, gone, held.renew)
-        erased["joined"] = _from_folder(files, JOINED, gone, held.renew)
+        # In the order in which a file moves, and with the lease of whoever would move it.
+        for folder in (JOINED, INCOMPLETE):
+            for path, found in _holding(files, folder, gone, held.renew):
+                with _taken(model, "decide", clock, held.renew) as deciding:
+                    if _from_file(files, path, gone, _both(held.renew, deciding.renew)):
+                        erased["joined"] += found
     return erased
 
 
@@ -90,31 +95,48 @@ def _taken(
         time.sleep(PAUSE)
 
 
+def _both(one: Callable[[], None], other: Callable[[], None]) -> Callable[[], None]:
+    def both() -> None:
+        one()
+        other()
+
+    return both
+
+
 def _from_folder(files: Files, folder: str, gone: Tombstones, alive: Callable[[], None]) -> int:
-    def kept(path: str) -> Iterator[pa.Table]:
+    paths = _holding(files, folder, gone, alive)
+    return sum(found for path, found in paths if _from_file(files, path, gone, alive))
+
+
+def _holding(
+    files: Files, folder: str, gone: Tombstones, alive: Callable[[], None]
+) -> Iterator[tuple[str, int]]:
+    """The files with some of the rows, and how many."""
+    for path in (each for each in files.under(folder) if each.endswith(".parquet")):
+        found = sum(int(gone.among(each).sum()) for each in files.tables(path, [ID_HASH, "time"]))
+        if found:
+            yield path, found
+        alive()
+
+
+def _from_file(files: Files, path: str, gone: Tombstones, alive: Callable[[], None]) -> bool:
+    """False if it is no longer there."""
+
+    def kept() -> Iterator[pa.Table]:
         for table in files.tables(path):
             yield gone.without(table)
             alive()
 
-    erased = 0
-    for path in (each for each in files.under(folder) if each.endswith(".parquet")):
-        found = sum(int(gone.among(each).sum()) for each in files.tables(path, [ID_HASH, "time"]))
-        if found and (first := next(files.tables(path), None)) is not None:
-            files.put_tables(path, first.schema, kept(path))
-            erased += found
-        alive()
-    return erased
+    if (first := next(files.tables(path), None)) is not None:
+        files.put_tables(path, first.schema, kept())
+    return first is not None
 
 
 def _from_shard(
     state: State, number: int, gone: Tombstones, clock: WallClock, alive: Callable[[], None]
 ) -> int:
     with _taken(state.parent or state, f"evaluate {number}", clock, alive) as held:
-
-        def both() -> None:
-            alive()
-            held.renew()
-
+        both = _both(alive, held.renew)
         while True:
             shard = Shard(state, number)
             if shard.closed or shard.of_format_1:

@@ -3,6 +3,8 @@
 Sealing stages its rows, and notes the files in its own change, so those of a pass that was not
 committed never count. Once every shard has sealed a window, its parts become one file, whose name
 is the window's. A Redis that rolls back seals the window again, and that replaces the file.
+
+People train on `joined/` as it lies, so an incomplete window's file is kept apart from it.
 """
 
 import logging
@@ -19,9 +21,9 @@ from monitors.columns import run_starts
 from monitors.events import Predictions
 from monitors.join.joined import Joined
 from monitors.times import iso, microseconds
-from streams.archive import kinds
+from streams.archive import doubted, kinds
 from streams.archive.columns import PARTITION, conformed, schema_of, table_of
-from streams.archive.files import JOINED, STAGED, DamagedFileError, Files, new_name
+from streams.archive.files import INCOMPLETE, JOINED, STAGED, DamagedFileError, Files, new_name
 from streams.archive.keeping import FIELD, Keeping
 from streams.archive.tombstones import Tombstones
 from streams.segments.in_archive import InArchive
@@ -31,6 +33,7 @@ from streams.store.store import Change
 
 log = logging.getLogger("hindwatch")
 HASH = "staged"  # of a shard: the start of each staged file's window, by the file's path
+FOLDERS = JOINED, INCOMPLETE
 
 
 class _LostPartError(Exception):
@@ -49,29 +52,42 @@ def rows_of(state: State, predictions: Predictions, joined: Joined) -> pa.Table:
     return table_of(predictions, joined, state.model, state.rules, kinds.settle(state, predictions))
 
 
-def publish(state: State, decided: int, alive: Callable[[], None] = lambda: None) -> list[str]:
-    """Put the windows before `decided` in place. Returns their paths."""
+def publish(state: State, decided: int, alive: Callable[[], None] = lambda: None) -> set[int]:
+    """Put the windows before `decided` in place. Returns the starts of those that are new."""
     parts: defaultdict[int, list[tuple[str, str]]] = defaultdict(list)
     for slot, noted in zip(state.shards, state.read_shards(HASH), strict=True):
         for path, stored in noted.items():
             if (start := unpack(stored, int)) < decided:
                 parts[start].append((slot, path))
-    if not parts:
-        return []
+    incomplete = {start for start in doubted.starts(state) if start < decided}
+    if not parts and not incomplete:
+        return set()
     InArchive(state).check()
     files = Files(state)
     forgotten = Tombstones.stored(files)
     for start, own in sorted(parts.items()):
         # Once it is published, the parts that are still noted may be only some of them.
         if start >= state.get(FIELD, Keeping).published:
-            _gather(state, start, [path for _, path in own], forgotten, alive)
+            folder = INCOMPLETE if start in incomplete else JOINED
+            _gather(state, start, folder, [path for _, path in own], forgotten, alive)
             state.update(FIELD, Keeping, _published(start + 1))
         for _, path in own:
             files.delete(path)
         state.store.commit([Change(slot, drop=[(HASH, path)]) for slot, path in own])
+    for start in incomplete:
+        if files.exists(path_of(start)):
+            files.place(path_of(start), path_of(start, INCOMPLETE))
+            _withdraw(files, path_of(start))
+        doubted.clear(state, start)
+        alive()
     if state.model.features:
         _widen_first(state, alive)
-    return [path_of(start) for start in sorted(parts)]
+    return set(parts)
+
+
+def restate(files: Files, start: int, rows: pa.Table) -> None:
+    files.put_table(path_of(start), rows)
+    _withdraw_from_other(files, start, JOINED)
 
 
 def _widen_first(state: State, alive: Callable[[], None]) -> None:
@@ -99,21 +115,35 @@ def _widen_first(state: State, alive: Callable[[], None]) -> None:
         files.put_tables(path, schema, tables())
 
 
-def path_of(start: int) -> str:
+def path_of(start: int, folder: str = JOINED) -> str:
     """
     >>> path_of(0)
     'joined/window=19700101T000000Z/rows.parquet'
     """
-    return f"{JOINED}/{PARTITION}={iso(start).replace('-', '').replace(':', '')}/rows.parquet"
+    return f"{folder}/{PARTITION}={iso(start).replace('-', '').replace(':', '')}/rows.parquet"
 
 
-def published(files: Files) -> dict[int, str]:
+def published(files: Files, folder: str = JOINED) -> dict[int, str]:
     """Each window's path, by its start, in order."""
-    paths = (path for path in files.under(JOINED) if path.endswith("/rows.parquet"))
+    paths = (path for path in files.under(folder) if path.endswith("/rows.parquet"))
     return {microseconds(datetime.fromisoformat(_name(path))): path for path in paths}
 
 
-def withdraw(files: Files, path: str) -> None:
+def withdraw_all(files: Files, going: Callable[[int], bool], alive: Callable[[], None]) -> None:
+    """The windows with such starts, whole or not."""
+    for folder in FOLDERS:
+        for start, path in published(files, folder).items():
+            if going(start):
+                _withdraw(files, path)
+                alive()
+
+
+def _withdraw_from_other(files: Files, start: int, folder: str) -> None:
+    if files.exists(other := path_of(start, INCOMPLETE if folder == JOINED else JOINED)):
+        _withdraw(files, other)
+
+
+def _withdraw(files: Files, path: str) -> None:
     files.delete_folder(path.rpartition("/")[0])
 
 
@@ -126,7 +156,12 @@ def _published(until: int) -> Callable[[Keeping], Keeping]:
 
 
 def _gather(
-    state: State, start: int, paths: list[str], forgotten: Tombstones, alive: Callable[[], None]
+    state: State,
+    start: int,
+    folder: str,
+    paths: list[str],
+    forgotten: Tombstones,
+    alive: Callable[[], None],
 ) -> None:
     files, schema = Files(state), schema_of(state.model, kinds.stored(state))
 
@@ -139,12 +174,13 @@ def _gather(
 
     try:
         if len(paths) == 1:  # which takes an object store half the requests
-            files.put_table(path_of(start), next(tables()))
+            files.put_table(path_of(start, folder), next(tables()))
         else:
-            files.put_tables(path_of(start), schema, tables())
+            files.put_tables(path_of(start, folder), schema, tables())
+        _withdraw_from_other(files, start, folder)
     except (_LostPartError, DamagedFileError):
         # Parts are deleted once gathered, and a Redis that rolled back may still note them.
-        if not files.exists(path_of(start)):
+        if not any(files.exists(path_of(start, each)) for each in FOLDERS):
             log.error(
                 "The archive has lost joined rows of %s from %s. `hindwatch rebuild` restores them",
                 *(state.name, iso(start)),

@@ -76,7 +76,7 @@ class Rebuild:
         for state in model.family:
             self.days[state.name, "labels"] = events.days(Files(state), "labels")
             self._check(state)
-        self.counts, self.newest, self.published = dict.fromkeys(KINDS, 0), NEVER, set[str]()
+        self.counts, self.newest, self.published = dict.fromkeys(KINDS, 0), NEVER, set[int]()
         self.unjoined = self.unfiled = 0
 
     def run(self, prime: Callable[[State], None], done: Callable[[float], None]) -> Rebuilt:
@@ -93,8 +93,7 @@ class Rebuild:
                 self._join(day + DAY - 1)
             done(number / (len(days) + 1))
         self._join(None)
-        for path in {*joined.published(self.files).values()} - self.published:
-            joined.withdraw(self.files, path)
+        joined.withdraw_all(self.files, lambda start: start not in self.published, lambda: None)
         new = announced.restore(self.model, self.announced)
         for state in reversed(self.model.family):
             _save(state)
@@ -174,7 +173,7 @@ class Rebuild:
             self._evaluate(state, plan)
             while decide(state):
                 pass
-        self.published |= {*joined.publish(self.model, self.model.get("head", Head).decided)}
+        self.published |= joined.publish(self.model, self.model.get("head", Head).decided)
         self.unjoined = 0
 
     def _judge(self, state: State, clock: int, last: bool) -> None:

@@ -127,8 +127,8 @@ class _Restatement:
         sealing.add(found.predictions, found.joined, np.arange(len(found.joined)), 1)
         mature = [slotting.close(each, put, []) for each in sealing.summaries({})]
         for window, tables in rows.items():
-            path = joined.path_of(self.windows.start(window))
-            self.files.put_table(path, pa.concat_tables(tables, promote_options="default"))
+            table = pa.concat_tables(tables, promote_options="default")
+            joined.restate(self.files, self.windows.start(window), table)
             self.alive()
         replaced, doubted = self._withdraw(first)
         for each in mature:

@@ -21,6 +21,7 @@ from monitors.summaries.spans import History
 from monitors.summaries.summary import Summary, merge
 from monitors.tasks.task import measure
 from monitors.times import NEVER
+from streams.archive import doubted
 from streams.engine import incomplete, retention
 from streams.engine.judge import Judge, first_seen, traffic
 from streams.engine.sealed import Sealed, drop_decided
@@ -127,7 +128,9 @@ class _Step:
         late = np.union1d(self._review(figures), self._damaged(mature.windows()))
         state, head, put, window = self.state, self.head, self.put, window_of(mature.cells)
         lost = state.rules.windows.starts(window) <= head.lost_until
-        complete = mature.take(~lost & ~np.isin(window, late))
+        lacking = lost | np.isin(window, late)
+        put |= doubted.noted(state, np.unique(window[lacking]))
+        complete = mature.take(~lacking)
         differences = state.task.differences(complete)
         closed = Closed(figures.without_outcomes(lost), head.lost_until, differences)
         put["windows", str(mature.windows()[0])] = pack(incomplete.without(closed, late))
@@ -162,6 +165,7 @@ class _Step:
         review = incomplete.review(self.state, self.head, self.progress, closing, self.put)
         self.head = replace(self.head, late=review.tally)
         if len(review.closed):
+            self.put |= doubted.noted(self.state, review.closed)
             kept.drop(self.state, lambda window: window in review.closed, self.spent)
         if len(review.closed) and self.history:
             self._keep(spans.leave_out(self.history, review.closed))

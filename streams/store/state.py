@@ -31,6 +31,7 @@ MODEL_HASHES = (
     "incidents",
     "incident_events",
     "unlisted",
+    "doubted",
     *("input_ticks", "input_profiles", "input_figures", "breaks"),
 )
 SEALED_IDS = "sealed_ids"
