@@ -26,6 +26,7 @@ class Archivist:
         self._saved_at = NEVER
         self._decided: object = None  # what the last checkpoint reflects
         self._announced: object = None
+        self._arranged: object = None
         self._late, self._rested_at = 0, NEVER  # the late events at the last try to restate
 
     def keep_up(self, state: State, now: int, alive: Callable[[], None]) -> None:
@@ -35,6 +36,9 @@ class Archivist:
         stored = state.read("state", ["head", "declaration", *announced.CURSORS])
         head = load(stored, "head", Head)
         joined.publish(state, head.decided, alive)
+        if (arranged := (head.decided, head.late.windows, state.model)) != self._arranged:
+            _arrange(state, head.decided, alive)
+            self._arranged = arranged
         step = state.rules.steps.at(max(head.as_of, 0))
         decided = head.decided, step, head.acks, stored.get("declaration")
         if decided != self._decided or self._due(state, now):
@@ -80,7 +84,7 @@ class Archivist:
 
 
 def tidy(state: State, now: int, alive: Callable[[], None]) -> None:
-    """Delete what has expired or was abandoned, and merge small files."""
+    """Delete the events that have expired and what was abandoned, and merge small files."""
     InArchive(state).check()
     files = Files(state)
     _expire(state, files, alive)
@@ -95,14 +99,29 @@ def tidy(state: State, now: int, alive: Callable[[], None]) -> None:
         log.error("%s", error)
 
 
-def _expire(state: State, files: Files, alive: Callable[[], None]) -> None:
-    """By the model's clock, so that a backfill's rows don't expire as they are written."""
-    retain, decided = (state.parent or state).model.archive.retain, state.get("head", Head).decided
-    if retain is None or decided == NEVER:
+def _arrange(state: State, decided: int, alive: Callable[[], None]) -> None:
+    """Joined rows expire here and not in `tidy`, since the next file then becomes the first."""
+    if state.parent or decided == NEVER:
         return
-    windows = state.rules.windows
-    oldest = windows.floor(decided - duration(retain))
-    joined.withdraw_all(files, lambda start: start < oldest, alive)
+    InArchive(state).check()
+    if (oldest := _oldest(state, decided)) > NEVER:
+        joined.withdraw_all(Files(state), lambda start: start < oldest, alive)
+    joined.widen_first(state, alive)
+
+
+def _oldest(state: State, decided: int) -> int:
+    """Of the windows that are retained. It goes by the model's clock, so that a backfill's rows
+    don't expire as they are written.
+    """
+    retain = (state.parent or state).model.archive.retain
+    if retain is None or decided == NEVER:
+        return NEVER
+    return state.rules.windows.floor(decided - duration(retain))
+
+
+def _expire(state: State, files: Files, alive: Callable[[], None]) -> None:
+    if (oldest := _oldest(state, state.get("head", Head).decided)) == NEVER:
+        return
     # A label may be stamped up to a day before its prediction.
     ends = {"predictions": oldest, "labels": oldest - DAY}
     expired = {

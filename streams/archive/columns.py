@@ -14,7 +14,15 @@ from monitors.join.joined import Joined
 from monitors.rules import Rules
 from streams.archive.files import ID_HASH, TIMES, hash_column, to_column
 from streams.config.model import Model
-from streams.decoding.carrying import FIELD, ID, VERSION, features_in, kept_features, kept_paths
+from streams.decoding.carrying import (
+    FIELD,
+    ID,
+    VERSION,
+    features_in,
+    kept_features,
+    kept_out,
+    kept_paths,
+)
 from streams.decoding.decode import number_paths
 from streams.decoding.kinds import Kind, Kinds
 from streams.decoding.values import read_numbers
@@ -144,7 +152,7 @@ def _laid_out(model: Model, kinds: Kinds) -> tuple[dict[str, Source], dict[str, 
 
     fields = {each.name: each for each in (*model.task.prediction_fields, *model.task.label_fields)}
     found: dict[str, Source] = {
-        "id": carried(ID),
+        "id": (pa.string(), lambda _: None) if ID in kept_out(model) else carried(ID),
         "time": (TIMES, lambda rows: pa.array(rows.predictions.time, TIMES)),
         "score": predicted(fields["score"]),
         "label": said(fields["label"]),

@@ -43,6 +43,7 @@ from streams.decoding.carrying import (
     VERSION,
     features_in,
     kept_features,
+    kept_out,
 )
 from streams.decoding.decode import Decoded
 from streams.decoding.kinds import Feature
@@ -127,7 +128,8 @@ def decoded(table: pa.Table, kind: str, state: State) -> Decoded:
     model, count = state.model, len(table)
     wanted = {each.name for each in model.mapped(kind)}
     if state.parent is None:
-        wanted |= {name for name in table.column_names if name.startswith(CARRIED)} - {*ORIGIN}
+        wanted |= {name for name in table.column_names if name.startswith(CARRIED)}
+        wanted -= {*ORIGIN, *kept_out(model)}
     payload = {name: from_column(table[name]) for name in table.column_names if name in wanted}
     payload[OFFSET] = np.full(count, KEPT)
     time, ids, valid = times_in(table), hashes_in(table), np.ones(count, bool)

@@ -80,8 +80,6 @@ def publish(state: State, decided: int, alive: Callable[[], None] = lambda: None
             _withdraw(files, path_of(start))
         doubted.clear(state, start)
         alive()
-    if state.model.features:
-        _widen_first(state, alive)
     return set(parts)
 
 
@@ -90,9 +88,9 @@ def restate(files: Files, start: int, rows: pa.Table) -> None:
     _withdraw_from_other(files, start, JOINED)
 
 
-def _widen_first(state: State, alive: Callable[[], None]) -> None:
+def widen_first(state: State, alive: Callable[[], None]) -> None:
     """pandas gives a folder the columns of its first file. So that one gets any that have been
-    added since, or have had their first values.
+    added since, have had their first values, or have gone from numbers to text.
     """
     files, wanted = Files(state), schema_of(state.model, kinds.stored(state))
     path = next(iter(published(files).values()), None)
@@ -100,7 +98,9 @@ def _widen_first(state: State, alive: Callable[[], None]) -> None:
         return
     fields = {each.name: each for each in own}
     fields |= {
-        f.name: f for f in wanted if f.name not in fields or fields[f.name].type == pa.null()
+        f.name: f
+        for f in wanted
+        if f.name not in fields or fields[f.name].type == pa.null() or f.type == pa.string()
     }
     if (schema := pa.schema(fields.values())) == own:
         return

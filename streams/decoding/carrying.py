@@ -39,6 +39,13 @@ def kept_features(model: Model) -> list[str]:
     return [path for path in model.features if path not in model.archive.omit]
 
 
+def kept_out(model: Model) -> set[str]:
+    """What `archive.omit` forbids to carry. Events from before it did may have those columns."""
+    omit = {*model.archive.omit}
+    names = {prefix + path for path in omit for prefix in (FIELD, NUMBER)}
+    return names | {ID} if omit & {*model.predictions.fields.id} else names
+
+
 def features_in(payload: Payload, paths: Iterable[str]) -> dict[str, Feature]:
     written = {path: payload.get(FIELD + path) for path in paths}
     return {
@@ -60,7 +67,7 @@ def with_texts(decoded: Decoded, rows: Rows, model: Model) -> Decoded:
             carried[NUMBER + path] = feature.numbers
         if feature.text is not None and FIELD + path not in carried:
             carried[FIELD + path] = _texts(feature.text)
-    if not {*mapped.id} & {*model.archive.omit}:
+    if ID not in kept_out(model):
         carried[ID] = _ids([rows.columns[path] for path in mapped.id])
     if mapped.version:
         carried[VERSION] = _texts(rows.columns[mapped.version])

@@ -128,6 +128,29 @@ def test_omitted_fields_are_in_no_file(tmp_path):
         assert b"secret" not in path.read_bytes() + text.encode()
 
 
+def test_id_that_is_omitted_later_is_not_written_again_by_a_rebuild(tmp_path):
+    rig = Rig(archive=tmp_path, **SETTINGS)
+    scored = [{"id": f"secret-{n}", "time": day(n), "score": 0.5} for n in (0, 3)]
+    rig.send(scored).advance(day(5))
+    old = {*tmp_path.rglob("*.segment")}
+    rebuild(rig, archive={"omit": ["id"]})
+    assert joined(tmp_path)["id"].isna().tolist() == [True]
+    new = {*tmp_path.rglob("*.segment")} - old
+    assert {b"secret" in each.read_bytes() for each in new} == {False}
+
+
+def test_pandas_finds_new_columns_whichever_file_comes_first(tmp_path):
+    rig = running(tmp_path, 6, cohorts=[], fields={"version": "v"})
+    rig.state = State(rig.state.store, "model", model(**SETTINGS, archive={"retain": "7d"}))
+    rig.restart()
+    for first, last, oldest in ((6, 10, 0), (10, 30, 1)):
+        send(rig, first, last)
+        found = joined(tmp_path)
+        assert found["time"].min() == day(oldest)
+        new = found[found["time"] > day(6)]
+        assert (len(new) > 0, new[["shop", "amount"]].notna().all(axis=None)) == (True, True)
+
+
 @pytest.mark.parametrize("path", ["shpo", "score"])
 def test_a_field_that_cannot_be_omitted_is_refused(path):
     with pytest.raises(ValidationError, match=rf"archive\.omit: .*{path}"):
