@@ -63,10 +63,12 @@ Days = dict[int, list[str]]  # the files' paths, by the start of their day
 def keep(state: State, events: E) -> E:
     """Write the events, if there is an archive. Returns them without their origins."""
     offset = events.payload.get(OFFSET, np.full(len(events), np.nan))
-    if state.archive and len(events) and (state.parent is None or isinstance(events, Labels)):
-        if (unknown := np.isnan(offset)).any():  # a worker with no archive recorded them
-            keeping.note_lacking(state, int(events.time[unknown].max()))
-        if (new := offset >= 0).any():
+    if len(events) and (state.parent is None or isinstance(events, Labels)):
+        # In a rolling restart, a worker with no archive may have recorded them, or be this one.
+        lacking = np.isnan(offset) if state.archive else offset != KEPT
+        if lacking.any() and (state.archive or keeping.is_on(state)):
+            keeping.note_lacking(state, int(events.time[lacking].max()))
+        if state.archive and (new := offset >= 0).any():
             InArchive(state).check()
             _write(state, events if new.all() else events.take(new))
     return replace(events, payload={k: v for k, v in events.payload.items() if k not in ORIGIN})

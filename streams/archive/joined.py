@@ -41,6 +41,10 @@ class _LostPartError(Exception):
 
 
 def stage(state: State, predictions: Predictions, joined: Joined, change: Change) -> None:
+    if state.archive is None:  # other workers may have one, whose files then lack these rows
+        if put := doubted.noted(state, joined.window[run_starts(joined.window)]):
+            state.commit(Change(state.slot, put=put))
+        return
     files, starts = Files(state), np.flatnonzero(run_starts(joined.window)).tolist()
     for first, stop in zip(starts, [*starts[1:], len(joined)], strict=True):
         rows, path = slice(first, stop), new_name(STAGED)

@@ -12,7 +12,9 @@ FIELD = "keeping"
 class Keeping:
     begun: bool = False
     lacks_until: int = NEVER  # events up to this time came before the archive did, or have expired
-    published: int = NEVER  # windows before this time have their joined rows in place
+    published: int = (
+        NEVER  # windows before this time have their joined rows in place, or never will
+    )
 
 
 def begin(state: State) -> None:
@@ -20,7 +22,8 @@ def begin(state: State) -> None:
     if state.archive and not state.get(FIELD, Keeping).begun:
         times = [at.newest for at in state.positions().values()]
         times += [each.label_times.newest for each in state.progress()]
-        past = Keeping(begun=True, lacks_until=max(times))
+        sealed = max(each.sealed for each in state.progress())  # so some of their rows are gone
+        past = Keeping(begun=True, lacks_until=max(times), published=sealed)
         state.update(FIELD, Keeping, lambda old: old if old.begun else past)
 
 

@@ -135,7 +135,7 @@ def _count(
         )
     if inventory.kept_from < before.sealed:  # a late one may be in time for an outcome
         predictions = new.predictions.take(new.predictions.time >= inventory.kept_from)
-    if state.archive and len(predictions) < len(new.predictions):  # a rebuild counts those too
+    if len(predictions) < len(new.predictions):  # a rebuild counts those too
         keep(state, new.predictions.take(new.predictions.time < before.sealed))
     if state.parent and len(predictions):
         predictions, inventory = _not_borrowed(state.parent, predictions, inventory)

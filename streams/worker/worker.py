@@ -146,7 +146,7 @@ class Worker:
         # An outcome's pass reads its model's segments, so the two take turns.
         with lease(state.parent or state, f"evaluate {shard}", self._clock) as held:
             if held:
-                keep = joined.stage if state.archive and not state.parent else None
+                keep = None if state.parent else joined.stage
                 alive = self._alive(held, f"evaluate {state.name}")
                 manner = Manner(self.reader.has_backlog(state), alive, keep, self._known)
                 evaluate(state, shard, plan, self._clock.now(), manner)

@@ -2,10 +2,12 @@
 
 import pytest
 
+from monitors.times import microseconds
 from streams.archive import rebuild as rebuilding
 from streams.deployment import origin
+from streams.engine.timekeeper import declare
 from streams.errors import InputError
-from tests.rig import Rig, day, row
+from tests.rig import Rig, day, row, stamp
 from tests.streams.archive.kept import (
     EVENTS,
     SETTINGS,
@@ -117,6 +119,30 @@ def test_windows_from_before_the_archive_are_not_passed_off_as_whole(tmp_path):
     assert row(after, "window", start=day(4))["status"] == "incomplete"
     for number in range(5, 8):
         assert row(after, "window", start=day(number)) == row(before, "window", start=day(number))
+
+
+def test_gap_left_by_a_worker_that_has_no_archive_yet_is_not_passed_off_as_whole(tmp_path):
+    rig, whole = Rig(**SETTINGS | {"shards": 2}), running(None).report()
+    send(rig, -1, 1)
+    old = rig.worker
+    del rig.worker  # so that it isn't closed
+    rig.archive = str(tmp_path)
+    rig.restart()
+    new, rig.worker = rig.worker, old
+    new.open()
+    send(rig, 1, 3.5)
+    declare(rig.state, microseconds(day(4.5)))
+    old.tick(old.models[0])
+    old.evaluate(old.models[0], 0)  # it seals one shard's part of a window
+    rig.worker = new
+    send(rig, 3.5, 30)
+    assert joined(tmp_path).groupby("window", observed=True).size().tolist() == [30] * 7
+    rebuild(rig)
+    rig.turn()
+    found = [each for each in rig.report()["metrics"] if each["span"] == "window"]
+    mature = [each for each in found if each["status"] == "mature"]
+    assert {each["start"] for each in mature} == {stamp(day(n)) for n in range(4, 8)}
+    assert all(each in whole["metrics"] for each in mature)
 
 
 def test_trigger_that_new_settings_make_due_is_sent_once(tmp_path):
