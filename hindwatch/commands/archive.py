@@ -135,11 +135,8 @@ def rebuild(
         raise InputError(f"a worker is looking after {model}; stop them all first")
     baseline.prime(State(MemoryStore(), model, state.model))  # so that a bad file stops it at once
     job = Rebuild(state, now())
-    if job.has_windows and job.lacks_until > NEVER and not yes:
-        raise InputError(
-            f"the archive lacks events of {model} up to {iso(job.lacks_until)}, so a rebuild gives "
-            "up the windows until then. Add --yes to go on"
-        )
+    if job.loss and not yes:
+        raise InputError(f"{job.loss}. Add --yes to go on")
     with progress("Rebuilding") as show:
         done = job.run(baseline.prime, show)
     times = {"as_of": done.as_of, "lacks_until": done.lacks_until}

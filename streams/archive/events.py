@@ -57,6 +57,8 @@ FOLDER = "events"
 KEPT = -1.0  # the offset of an event that came from here
 PART_BITS = 18  # room for a row's place in its message
 SMALL_BYTES, MERGED_BYTES = 2 << 20, 8 << 20  # files under the one are merged, up to the other
+# An event without one of these takes its default, so the figures are wrong, and not just fewer.
+DECISIVE = ("censored", "decision", "weight")
 Days = dict[int, list[str]]  # the files' paths, by the start of their day
 
 
@@ -109,6 +111,11 @@ def missing(table: pa.Table, kind: str, model: Model) -> set[str]:
         wanted |= {FIELD + path: path for path in _lacking(table, model.attributes)}
         wanted |= {VERSION: "version"} if model.predictions.fields.version else {}
     return {wanted[name] for name in wanted.keys() - {*table.column_names}}
+
+
+def missing_decisive(table: pa.Table, kind: str, model: Model) -> set[str]:
+    wanted = {each.name for each in model.mapped(kind) if each.name in DECISIVE}
+    return {f"{kind}.fields.{name}" for name in wanted - {*table.column_names}}
 
 
 def missing_features(table: pa.Table, model: Model) -> set[str]:

@@ -14,10 +14,11 @@ import pyarrow as pa
 from monitors.events import NO_LABELS
 from monitors.join.counts import Counts
 from monitors.join.maturity import sealable
-from monitors.times import DAY, NEVER
+from monitors.times import DAY, NEVER, iso
 from streams.archive import announced, checkpoint, events, joined, keeping, kinds
 from streams.archive.checkpoint import Checkpoint
-from streams.archive.files import BATCH_ROWS, Files
+from streams.archive.columns import kept_fields
+from streams.archive.files import BATCH_ROWS, Files, times_in
 from streams.archive.keeping import Keeping
 from streams.archive.tombstones import Tombstones
 from streams.decoding.carrying import kept_features
@@ -68,16 +69,39 @@ class Rebuild:
         self.checkpoints = {model.name: own}
         for state in model.outcomes.values():
             self.checkpoints[state.name] = _beside(checkpoint.stored(state) or Checkpoint(), own)
-        self.lacks_until = max(each.lacks_until for each in self.checkpoints.values())
         self.forgotten, self.announced = Tombstones.stored(self.files), announced.stored(model)
         self.days = {(model.name, "predictions"): events.days(self.files, "predictions")}
         self.missing: set[str] = set()
+        self.decisive: set[str] = set()  # of those, the ones without which figures would be wrong
         self.poll = Poll()
         for state in model.family:
             self.days[state.name, "labels"] = events.days(Files(state), "labels")
             self._check(state)
+        self.lacks_until = max(each.lacks_until for each in self.checkpoints.values())
         self.counts, self.newest, self.published = dict.fromkeys(KINDS, 0), NEVER, set[int]()
         self.unjoined = self.unfiled = 0
+
+    @property
+    def loss(self) -> str:
+        """What it would give up, which someone must agree to. Empty if nothing."""
+        model, until = self.model.model, iso(max(self.lacks_until, 0))
+        if fields := ", ".join(sorted(self.decisive)):
+            return (
+                f"events of {self.model.name} were kept without {fields}, so a rebuild gives up "
+                f"the figures and joined rows of the windows up to {until}"
+            )
+        if self.has_windows and self.lacks_until > NEVER:
+            return (
+                f"the archive lacks events of {self.model.name} up to {until}, so a rebuild gives "
+                "up the windows until then"
+            )
+        omitted = {each.name for each in model.mapped("predictions").keys() - kept_fields(model)}
+        if self.has_windows and (lost := self.missing & {*omitted, *model.archive.omit}):
+            return (
+                f"archive.omit has kept out {', '.join(sorted(lost))}, so a rebuild of "
+                f"{self.model.name} gives up the figures that rest on that"
+            )
+        return ""
 
     def run(self, prime: Callable[[State], None], done: Callable[[float], None]) -> Rebuilt:
         for state in self.model.family:
@@ -111,9 +135,18 @@ class Rebuild:
             for paths in self.days.get((state.name, kind), {}).values():
                 for table in filter(None, map(Files(state).table, paths)):
                     self.missing |= events.missing(table, kind, state.model)
+                    self._check_decisive(state, kind, table)
                     if kind == "predictions":
                         self.missing |= events.missing_features(table, state.model)
                         self.poll.add(events.features(table, kept_features(state.model)))
+
+    def _check_decisive(self, state: State, kind: str, table: pa.Table) -> None:
+        """Events that lack such a field count as lacking. A label may be a day early."""
+        if fields := events.missing_decisive(table, kind, state.model):
+            self.decisive |= fields
+            own, until = self.checkpoints[state.name], int(times_in(table).max())
+            until = max(own.lacks_until, until + DAY * (kind == "labels"))
+            self.checkpoints[state.name] = replace(own, lacks_until=until)
 
     def _begin(self, state: State) -> None:
         own = self.checkpoints[state.name]

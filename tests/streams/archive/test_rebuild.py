@@ -7,7 +7,8 @@ from streams.archive import rebuild as rebuilding
 from streams.deployment import origin
 from streams.engine.timekeeper import declare
 from streams.errors import InputError
-from tests.rig import Rig, day, row, stamp
+from streams.store.state import State
+from tests.rig import Rig, day, model, row, stamp
 from tests.streams.archive.kept import (
     EVENTS,
     SETTINGS,
@@ -143,6 +144,30 @@ def test_gap_left_by_a_worker_that_has_no_archive_yet_is_not_passed_off_as_whole
     mature = [each for each in found if each["status"] == "mature"]
     assert {each["start"] for each in mature} == {stamp(day(n)) for n in range(4, 8)}
     assert all(each in whole["metrics"] for each in mature)
+
+
+@pytest.mark.parametrize(("key", "path"), [("censored", "x"), ("amount", "a")])
+def test_omitted_field_is_named_beforehand_and_gives_no_wrong_figure(tmp_path, key, path):
+    settings, events = {"fields": {key: path}}, saved.traffic(range(3), each=16)
+    rig = Rig(archive=tmp_path, **SETTINGS | settings)
+    send(rig, -1, 0.5, events)
+    rig.state = State(
+        rig.state.store, "model", model(**SETTINGS | settings, archive={"omit": [path]})
+    )
+    rig.restart()
+    send(rig, 0.5, 1.5, events)
+    assert key in rebuilding.Rebuild(rig.state, rig.now).loss
+    rebuild(rig, **settings)
+    whole = send(Rig(**SETTINGS | settings), -1, 9, events)
+    found = send(rig, 1.5, 9, events)
+    assert row(found, "window", start=day(2)) == row(whole, "window", start=day(2))
+    if key == "censored":
+        assert row(found, "window", start=day(1))["status"] == "incomplete"
+        assert joined(tmp_path)["time"].min() == day(2)
+    else:
+        assert row(whole, "window", start=day(1))["amount_caught"] > 0
+        assert row(found, "window", start=day(1))["amount_caught"] is None
+        assert row(found)["amount_caught"] is None
 
 
 def test_trigger_that_new_settings_make_due_is_sent_once(tmp_path):
