@@ -3,8 +3,11 @@
 from monitors.cohorts import window_of
 from monitors.times import DAY, HOUR, MINUTE, NEVER, iso
 from streams.engine.incomplete import RESTATED, table
+from streams.shards.borrowing import held_from
 from streams.store.records import Declaration, Head, Plan
 from streams.store.state import State
+
+SILENCE = 7 * DAY  # which an outcome whose events come in weekly batches may keep
 
 
 def notes(state: State, head: Head, plan: Plan) -> list[str]:
@@ -15,6 +18,7 @@ def notes(state: State, head: Head, plan: Plan) -> list[str]:
         *_late(state, head, plan),
         *_total(state, head),
         *_before_the_feed(state, head),
+        *_silent_outcomes(state, head),
     ]
 
 
@@ -127,6 +131,22 @@ def _before_the_feed(state: State, head: Head) -> list[str]:
         "the feed only began then, earlier windows count their positives as negatives, and so "
         "does the total."
     ]
+
+
+def _silent_outcomes(state: State, head: Head) -> list[str]:
+    """Those that would long have sealed a window, were their clocks as far as the model's."""
+    found = []
+    for name, own in state.outcomes.items():
+        if (since := held_from(own)) < head.decided:
+            windows = own.rules.windows
+            due = windows.end(windows.at(since)) + own.rules.horizon
+            if own.get("head", Head).as_of < due < head.as_of - SILENCE:
+                found.append(
+                    f"The outcome {name} has had no events that would move its clock, so all "
+                    f"predictions since {iso(since)} are still kept for it. Check its topic. If "
+                    "there are none to come, go on with `hindwatch advance --outcome`."
+                )
+    return found
 
 
 def _many(number: int, noun: str) -> str:

@@ -21,6 +21,7 @@ from streams.segments.segment import (
     Segment,
     build,
     checksum,
+    new_name,
 )
 from streams.store.codec import pack, unpack
 from streams.store.state import State
@@ -135,6 +136,15 @@ class Manifest:
         self.change.put.pop((HASH, segment.name), None)
         self.change.drop.append((HASH, segment.name))
         self._backends[segment.archived].discard(segment, self.change)
+
+    def strip(self, segment: Segment) -> None:
+        """Replace a segment by a copy without its carried columns."""
+        [records], count = self._blocks([(segment, range(segment.blocks))]), segment.blocks
+        sizes, checksums = segment.sizes[:count], segment.checksums[:count]
+        bare = replace(segment, name=new_name(), sizes=sizes, checksums=checksums)
+        self._backends[bare.archived].write(bare, records, self.change)
+        self.remove(segment)
+        self.update(bare)
 
     def lists(self, segment: Segment) -> bool:
         """Whether it still does. Another worker may have merged or dropped the segment."""

@@ -99,7 +99,7 @@ def build(
         blocks += [pack(Carried({k: v[cut] for k, v in carried.items()})) for cut in cuts]
     last = int(events.time.max())
     segment = Segment(
-        name=uuid.uuid4().hex[:20],
+        name=new_name(),
         labels=isinstance(events, Labels),
         archived=archived,
         first=int(events.time.min()),
@@ -122,6 +122,10 @@ def build(
 @dataclass(frozen=True)
 class Carried:
     columns: dict[str, Array]
+
+
+def new_name() -> str:
+    return uuid.uuid4().hex[:20]
 
 
 def checksum(block: bytes) -> int:

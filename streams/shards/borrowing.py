@@ -3,6 +3,7 @@
 The model keeps a segment until each of its outcomes has sealed those windows too.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from streams.segments.manifest import Manifest
 from streams.shards.gathering import Source
 from streams.shards.shard import Shard
 from streams.store.records import Damage, Inventory
+from streams.store.state import State
 
 
 def source(lent: Manifest, shard: Shard, names: Names) -> Source:
@@ -41,6 +43,20 @@ def needed_from(shard: Shard, seal: int) -> int:
     """The time of the oldest predictions that the model or one of its outcomes may still join."""
     outcomes = shard.state.outcomes.values()
     return min([seal, *(each.sealed for own in outcomes for each in own.progress())])
+
+
+def lend_bare(own: Manifest, kept_from: int, seal: int, alive: Callable[[float], None]) -> None:
+    """An outcome needs no real ids or fields, so what is kept for it alone loses them."""
+    for segment in own.segments:
+        if segment.carries and not segment.labels and kept_from <= segment.reach < seal:
+            own.strip(segment)
+            alive(0)
+
+
+def held_from(outcome: State) -> int:
+    """The time of the oldest predictions that its model keeps for it."""
+    borrowed = min(each.borrowed_from for each in outcome.inventories())
+    return max(borrowed, min(each.sealed for each in outcome.progress()))
 
 
 def with_losses(inventory: Inventory, lenders: list[Shard], sealed: int) -> Inventory:

@@ -86,6 +86,7 @@ class Join:
         self.remembering.store(self.manifest.change)
         self.noting.store(self.manifest.change)
         progress, inventory = self._store_rest()
+        borrowing.lend_bare(self.manifest, inventory.kept_from, self.seal, alive)
         return self.shard.commit(self.manifest, revised(progress), inventory)
 
     def _seal(self, segments: Sequence[Segment]) -> int:

@@ -1,5 +1,6 @@
 """A business outcome shares its model's predictions."""
 
+from monitors.times import DAY
 from streams.engine.timekeeper import declare
 from streams.segments.manifest import Manifest
 from streams.store.state import State
@@ -35,6 +36,25 @@ def test_model_keeps_the_one_copy_until_its_slowest_outcome_has_sealed():
     assert [row(report, cohort=f"shop={c}", table="outcomes")["sum"] for c in "ab"] == [0, 4]
     rig.advance(day(11))
     assert held(rig.state) == 10
+
+
+def test_silent_outcome_is_noted_and_holds_no_real_id(tmp_path):
+    rig = Rig(archive=tmp_path, outcomes=CHURN, cohorts=["shop"], shards=1)
+    rig.produce("closed", [])
+    events = [each | {"id": f"person-{each['id']}"} for each in scored(range(2))]
+    for number, noted in ((27, False), (29, True)):
+        report = rig.send(events, events).advance(day(number))
+        assert any("outcome churn" in note for note in report["notes"]) == noted
+        events = []
+    for _ in range(2):
+        rig.now += 8 * DAY
+        rig.turn()
+    assert {b"person" in each.read_bytes() for each in tmp_path.rglob("*.segment")} == {False}
+    rig.produce("closed", [{"id": "person-0-1", "time": day(15)}])
+    rig.consume()
+    report = churn_until(rig, 29)
+    assert [row(report, cohort=f"shop={c}", table="outcomes")["sum"] for c in "ab"] == [0, 1]
+    assert not any("outcome churn" in note for note in report["notes"])
 
 
 def test_prediction_that_is_late_for_the_model_still_counts_for_a_slower_outcome():
