@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from monitors.columns import Array
 
+FEW = 4  # values, whose bytes are not worth the time to save
 GLANCE = 256  # values, that tell whether a column repeats itself, or is not of small numbers
 
 
@@ -15,7 +16,7 @@ def to_stored(array: Array) -> tuple[str, str, tuple[int, ...], Any]:
     """Small whole numbers, as counts and codes mostly are, are stored in fewer bytes."""
     if array.dtype.hasobject:  # of text, or None
         return _of_texts(array)
-    narrow = _narrowed(array) if array.size and array.dtype.kind in "iuf" else array
+    narrow = _narrowed(array) if array.size > FEW and array.dtype.kind in "iuf" else array
     return array.dtype.str, narrow.dtype.str, array.shape, narrow.ravel().view(np.uint8).data
 
 

@@ -12,6 +12,7 @@ import subprocess
 import time
 from collections import defaultdict
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,7 @@ from streams.engine.present import present
 from streams.errors import UnavailableError
 from streams.store.records import Plan
 from streams.wall_clock import now
+from tests.faults.victim import become
 from tests.live.deployment import Deployment, eventually
 from tests.rig import day, stamp
 
@@ -120,7 +122,7 @@ class Harness:
             self.deliver(*self.next_day())
 
     def start(self, step="never", sent="SIGKILL", member=""):
-        self.workers.append(self.live.worker(["tests.faults.victim", step, sent, member], ROOT))
+        self.workers.append(self.live.worker(partial(become, step, sent, member)))
         return self.workers[-1]
 
     def stop_all(self):
@@ -181,14 +183,16 @@ class Harness:
         for step in steps:
             victim = self.start(step, member="victim")
             self.until(lambda victim=victim: victim.poll() is not None)
-            assert victim.returncode == -signal.SIGKILL, victim.log.read_text()
+            assert victim.poll() == -signal.SIGKILL, victim.log.read_text()
 
     def zombie(self):
         self.stop_all()
         zombie = self.start(
             random.Random(self.seed).choice(["before later shard", "before seal"]), "SIGSTOP"
         )
-        self.until(lambda: os.waitpid(zombie.pid, os.WNOHANG | os.WUNTRACED)[0])
+        self.until(
+            lambda: b"T" in subprocess.check_output(["ps", "-o", "stat=", "-p", str(zombie.pid)])
+        )
         self.start()
         self.days(3)
         self.caught_up()  # which takes the zombie's session to time out

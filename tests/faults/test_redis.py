@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 import redis
 
+from hindwatch import config
+from hindwatch.commands.options import stored_state
+from streams.engine.present import present
 from streams.store.state import CLUSTER_SHARDS
 from tests.live.deployment import SIMPLE, eventually, free_port
 from tests.live.test_worker import events
@@ -140,7 +143,8 @@ def test_backlog_ten_times_the_free_memory_whose_labels_begin_a_month_late(live)
     backlog = each * (days * 48 + (days - labels_from) * 25)  # bytes, were it all pending
     client.config_set("maxmemory", client.info("memory")["used_memory"] + backlog // 10)
     live.worker()
-    eventually(lambda: live.status()["counts"]["labels"] == each * (days - labels_from), 450)
+    state = stored_state(config.load(live.folder / "hindwatch.yaml"), "m")
+    eventually(lambda: present(state, False).counts.labels == each * (days - labels_from), 450)
     files = ["--predictions", "all.jsonl", "--labels", "labels.jsonl", "--as-of", "2025-12-01"]
     report, replayed = (
         live.advance("2025-12-01"),

@@ -1,4 +1,4 @@
-"""A worker that signals itself at one step of its work: `python -m tests.faults.victim STEP …`.
+"""Makes a worker signal itself at one step of its work.
 
 A step is `before` or `after`, then what is being written. It rejoins its group at once and its
 leases are short, so that a test needn't wait for those to time out.
@@ -6,9 +6,7 @@ leases are short, so that a test needn't wait for those to time out.
 
 import os
 import signal
-import sys
 
-from hindwatch.cli import main
 from streams.archive.files import Files
 from streams.kafka import client
 from streams.kafka.client import KafkaBroker
@@ -69,12 +67,9 @@ def arm(step, number):
     )
 
 
-if __name__ == "__main__":
-    step, name, member = sys.argv[1:4]
-    del sys.argv[1:4]
-    arm(step, getattr(signal, name))
+def become(step, signal_name, member):
+    arm(step, getattr(signal, signal_name))
     leases.TERM = 2_000_000
     client.CONSUMER |= {"session.timeout.ms": 6_000} | (
         {"group.instance.id": member} if member else {}
     )
-    main()

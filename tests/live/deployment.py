@@ -70,19 +70,20 @@ class _Serving:
 
 
 class Worker(_Serving, subprocess.Popen):
-    """Started as a user would, or from another module."""
+    """Started as a user would."""
 
-    def __init__(self, folder, module, cwd=None):
-        command = [sys.executable, "-m", *module, *self.prepare(folder)]
+    def __init__(self, folder):
+        command = [sys.executable, "-m", "hindwatch", *self.prepare(folder)]
         with self.log.open("w") as log:
-            super().__init__(command, cwd=cwd or folder, stderr=log)
+            super().__init__(command, cwd=folder, stderr=log)
 
 
 class ForkedWorker(_Serving):
     """Forked from a process that has done the imports, which take most of a short test's time."""
 
-    def __init__(self, folder):
-        arguments = (self.prepare(folder), str(folder), str(self.log), dict(os.environ))
+    def __init__(self, folder, change):
+        """`change` is called in the new process, before the program."""
+        arguments = (self.prepare(folder), str(folder), str(self.log), dict(os.environ), change)
         forking = multiprocessing.get_context("forkserver")
         forking.set_forkserver_preload(["tests.live.forked"])
         self._process = forking.Process(target=forked.run, args=arguments)
@@ -159,8 +160,8 @@ class Deployment:
         consumer.close()
         return self.consume(short, end) if end else []
 
-    def worker(self, *how):
-        self.processes.append(Worker(self.folder, *how) if how else ForkedWorker(self.folder))
+    def worker(self, change=None, forked=True):
+        self.processes.append(ForkedWorker(self.folder, change) if forked else Worker(self.folder))
         return self.processes[-1]
 
     def status(self, model="m"):

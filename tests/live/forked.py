@@ -12,10 +12,12 @@ for name in ("faust.assignor", "faust.tables.sets", "faust.transport.base", "pan
     importlib.import_module(name)
 
 
-def run(arguments, folder, log, environment):
+def run(arguments, folder, log, environment, change):
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
     os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), 2)
     sys.argv = ["hindwatch", *arguments]
+    if change:
+        change()
     main()

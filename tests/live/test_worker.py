@@ -28,7 +28,7 @@ def test_files_that_were_sent_mature_without_advance(live):
     pd.DataFrame(events(range(10))).assign(**{"shop.city": "Porto"}).to_csv("e.csv")
     files = ["--predictions", "e.csv", "--labels", "e.csv"]
     assert live.cli("send", *files, "--format", "json").json == {"predictions": 100, "labels": 100}
-    worker = live.worker(["hindwatch"])
+    worker = live.worker(forked=False)
     report = eventually(lambda: (r := live.status())["as_of"] == stamp(day(8, seconds=9)) and r)
     replayed = live.cli("replay", *files, "--as-of", report["as_of"], "--format", "json").report
     assert row(report, cohort="shop.city=Porto") == row(replayed, cohort="shop.city=Porto")

@@ -10,12 +10,13 @@ from tests.rig import Rig, day, row, stamp
 from tests.untidy import assert_mature_rows_are_right, days_with, during, steady
 
 PREDICTIONS, LABELS = steady(30)
+LOSS_ALONE = {"policies": {"loss": {}}}  # the steps of `early` would take most of the time
 
 
 def sealed_without(late, until=30, **settings):
     held = {id(event) for event in late}
     feeds = ([e for e in feed if id(e) not in held] for feed in (PREDICTIONS, LABELS))
-    rig = Rig(**settings).send(*feeds)
+    rig = Rig(**LOSS_ALONE | settings).send(*feeds)
     rig.advance(day(until))
     return rig
 
@@ -147,7 +148,7 @@ def test_revisions_and_retractions_correct_a_bad_batch_in_any_order(resolve):
     sent = during(LABELS, 0, 3) + during(LABELS, 6, 31) + wrong + mended + invented + withdrawn
     random.Random(0).shuffle(sent)
     fields = {"revision": "revision", "retracted": "retracted"}
-    rig = Rig(labels={"fields": fields, "resolve": resolve}).send(PREDICTIONS)
+    rig = Rig(labels={"fields": fields, "resolve": resolve}, **LOSS_ALONE).send(PREDICTIONS)
     for start in range(0, len(sent), 2_000):
         rig.send(labels=sent[start : start + 2_000]).turn()
     report = rig.advance(day(33))
