@@ -19,10 +19,7 @@ from streams.store.state import State
 FORMAT, FORMAT_KEY = 1, b"hindwatch.format"  # of the Parquet files
 STAGED = "staged"  # the folder of what is still being written or gathered
 CHECKPOINT = "checkpoint"
-JOINED, INCOMPLETE = (
-    "joined",
-    "incomplete",
-)  # the folders of whole windows' rows, and of the others'
+JOINED, INCOMPLETE = "joined", "incomplete"  # the folders of whole windows, and of the others
 ID_HASH, TIMES = "id_hash", pa.timestamp("us", "UTC")
 PARQUET = {"compression": "zstd", "compression_level": 1, "write_page_checksum": True}
 BATCH_ROWS = 131_072

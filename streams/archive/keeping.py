@@ -12,9 +12,7 @@ FIELD = "keeping"
 class Keeping:
     begun: bool = False
     lacks_until: int = NEVER  # events up to this time came before the archive did, or have expired
-    published: int = (
-        NEVER  # windows before this time have their joined rows in place, or never will
-    )
+    published: int = NEVER  # earlier windows have their joined rows in place, or never will
 
 
 def begin(state: State) -> None:

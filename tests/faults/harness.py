@@ -173,7 +173,7 @@ class Harness:
         deadline, worker = time.monotonic() + 120, self.workers[-1]
         eventually(lambda: "Watching" in worker.log.read_text())
         while not happened():
-            assert time.monotonic() < deadline, self.workers[-1].args
+            assert time.monotonic() < deadline, self.workers[-1].log.read_text()
             self.days(1)
             time.sleep(0.5)
 
