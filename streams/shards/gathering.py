@@ -157,33 +157,38 @@ class Gathering:
         for source, piece, mask in predictions:
             rows += self._add_predictions(found, source, piece, of_any.among(piece.hashes, mask))
         quiet = [each for each in self._labels if not self._has_news(each)]
-        for piece in self._read(self._own, quiet, ids, of_any):
-            if (rows := rows + self._add_labels(found, piece, of_any.among(piece.hashes))) > most:
+        for piece, hits in self._read(self._own, quiet, ids, of_any):
+            if (rows := rows + self._add_labels(found, piece, hits)) > most:
                 return None
         # A label concerns any of its id's predictions. A prediction, only those of its window.
         maturing = Hashes([(piece, self._maturing(piece)) for _, piece, _ in predictions], ids)
         for source, segments, beside in self._without_news:
             quiet = [s for s in segments if s.name in beside or of_labels.any or maturing.any]
-            for piece in self._read(source.manifest, quiet, ids, of_any):
-                found.scored_later.append(piece.hashes[maturing.among(piece.hashes)])
-                wanted = (of_any if piece.segment.name in beside else of_labels).among(piece.hashes)
-                if (rows := rows + self._add_predictions(found, source, piece, wanted)) > most:
+            for piece, hits in self._read(source.manifest, quiet, ids, of_any):
+                found.scored_later.append(piece.hashes[maturing.within(piece.hashes, hits)])
+                if piece.segment.name not in beside:
+                    hits = of_labels.within(piece.hashes, hits)
+                if (rows := rows + self._add_predictions(found, source, piece, hits)) > most:
                     return None
         return found
 
     def _read(
         self, manifest: Manifest, segments: list[Segment], ids: Ids, wanted: Hashes
-    ) -> Iterator[Piece]:
-        """Less those known to have none of the wanted ids, nor a label time that counts."""
-        shard = self._own.slot
-
-        def matters(segment: Segment) -> bool:
-            hashes, timely = self._known.of(shard, segment, ids), self._is_timely(segment)
-            return timely or hashes is None or len(wanted.among(hashes)) > 0
-
-        for piece in manifest.read(list(filter(matters, segments)), ids):
+    ) -> Iterator[tuple[Piece, Array]]:
+        """With their rows of wanted ids. One that is known to have none is not read, unless its
+        label times count.
+        """
+        shard, hits = self._own.slot, dict[str, Array]()
+        for segment in segments:
+            if (hashes := self._known.of(shard, segment, ids)) is not None:
+                hits[segment.name] = wanted.among(hashes)
+        needed = [
+            s for s in segments if s.name not in hits or len(hits[s.name]) or self._is_timely(s)
+        ]
+        for piece in manifest.read(needed, ids):
             self._known.add(shard, piece, ids)
-            yield piece
+            rows = hits.get(piece.segment.name)
+            yield piece, wanted.among(piece.hashes) if rows is None else rows
 
     def _is_timely(self, segment: Segment) -> bool:
         return segment.labels and segment.last > self._candidate

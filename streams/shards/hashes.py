@@ -7,8 +7,6 @@ import numpy as np
 from monitors.columns import Array
 from streams.segments.manifest import Ids, Piece
 
-MOST_BITS = 24  # of a sieve, which then takes 16 MB
-
 
 class Hashes:
     """The leading halves of some ids' hashes. Another id that shares one is found too, which
@@ -26,7 +24,13 @@ class Hashes:
             return np.arange(len(known))
         if not self.any:
             return np.zeros(0, np.int64)
-        rows = np.flatnonzero(self._sieve.take(self._places(hashes)))
+        byte, bit = self._places(hashes)
+        return self.within(hashes, np.flatnonzero((self._sieve.take(byte) >> bit & 1).view(bool)))
+
+    def within(self, hashes: Array, rows: Array) -> Array:
+        """The same, of a few likely rows."""
+        if not self.any or not len(rows):
+            return rows[:0]
         hashes, own = hashes.take(rows), self._sorted
         return rows.compress(own.take(np.searchsorted(own, hashes), mode="clip") == hashes)
 
@@ -39,15 +43,16 @@ class Hashes:
     @cached_property
     def _sieve(self) -> Array:
         """It passes over most rows at a fraction of a search's cost."""
-        sieve = np.zeros(1 << self._bits, bool)
-        sieve[self._places(self._sorted)] = True
+        sieve, (byte, bit) = np.zeros(1 << self._bits - 3, np.uint8), self._places(self._sorted)
+        np.bitwise_or.at(sieve, byte, np.uint8(1) << bit)
         return sieve
 
     @cached_property
     def _bits(self) -> int:
-        return min(len(self._sorted).bit_length() + 6, MOST_BITS)
+        return len(self._sorted).bit_length() + 6
 
-    def _places(self, hashes: Array) -> Array:
-        places = hashes << np.uint64(self._ids.bits)
-        places >>= np.uint64(64 - self._bits)
-        return places.view(np.int64)
+    def _places(self, hashes: Array) -> tuple[Array, Array]:
+        """In the sieve. The leading bits give the byte, so sorted hashes go through in order."""
+        byte = hashes << np.uint64(self._ids.bits)
+        byte >>= np.uint64(64 + 3 - self._bits)
+        return byte.view(np.int64), hashes.astype(np.uint8) & 7
