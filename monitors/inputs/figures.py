@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 
 from monitors.columns import Array, ratio
+from monitors.inputs.histograms import Histograms
 from monitors.inputs.profile import (
     FLAGGED,
     NO_PROFILE,
@@ -42,6 +43,8 @@ OF_FEATURES = {
 }
 TOP = 10  # values that are shown
 COMPARED = 20  # the reference's commonest words, which get a bin each. Numbers get its deciles
+COMMON = 0.05  # of the numbers
+EXACT = 2**24  # a larger number has lost digits, so it is not shown as a value
 DECILES = [n / 10 for n in range(1, 10)]
 LEAST_SHARE = 1e-4  # that PSI takes an empty bin to have
 # Among numbers these mean null. Elsewhere they may be a category, as NA is Namibia.
@@ -137,8 +140,10 @@ def _tops(own: Profile, series: Array, numeric: Array) -> list[list[tuple[int, s
         found[at].append((count, own.names[code]))
     distinct = np.searchsorted(bins.series, series, "right") - np.searchsorted(bins.series, series)
     few = series[((distinct <= TOP) | ~numeric) & (own.numbers.coarse.totals(series) == 0)]
-    for row in np.flatnonzero(np.isin(bins.series, few)).tolist():
-        found[int(bins.series[row])].append((bins.count[row], f"{own.numbers.edges[0][row]:.7g}"))
+    values = own.numbers.edges[0].astype(np.float32)
+    for row in np.flatnonzero(np.isin(bins.series, few) & (np.abs(values) <= EXACT)).tolist():
+        written = np.format_float_positional(values[row], trim="-")
+        found[int(bins.series[row])].append((bins.count[row], written))
     return list(found.values())
 
 
@@ -153,7 +158,7 @@ def _distances(own: Profile, series: Array, reference: Profile, of_reference: Ar
     """PSI, and the Jensen-Shannon distance in base 2, over the reference's bins."""
     if not len(reference.kinds):
         return np.full((len(series), 2), np.nan)
-    limits = np.nan_to_num(reference.numbers.quantiles(of_reference, DECILES))
+    limits = _limits(reference.numbers, of_reference)
     common = reference.words.commonest(COMPARED)
     rows = np.searchsorted(common.series, of_reference)[:, None] + np.arange(COMPARED)
     listed = rows < np.searchsorted(common.series, of_reference, "right")[:, None]
@@ -171,6 +176,17 @@ def _distances(own: Profile, series: Array, reference: Profile, of_reference: Ar
     psi = ((floored[0] - floored[1]) * np.log(floored[0] / floored[1])).sum(axis=1)
     divergence = (_entropy((p + q) / 2) - (_entropy(p) + _entropy(q)) / 2).clip(0)
     return np.column_stack([psi, np.sqrt(divergence)])
+
+
+def _limits(numbers: Histograms, series: Array) -> Array:
+    """The deciles. One that is a common value gets a bin to itself, or else a flag would have all
+    its values in one.
+    """
+    deciles = np.nan_to_num(numbers.quantiles(series, DECILES))
+    below = np.nextafter(deciles.astype(np.float32), np.float32(-np.inf))
+    tied = numbers.up_to(series, deciles) - numbers.up_to(series, below)
+    common = tied >= COMMON * numbers.bins.totals(series)[:, None]
+    return np.sort(np.hstack([deciles, np.where(common, below, deciles)]))
 
 
 def _entropy(shares: Array) -> Array:

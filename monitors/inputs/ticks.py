@@ -23,7 +23,7 @@ NUMBER_BITS, WORD_BITS, FIELD_BITS = 4, 10, 10
 NUMBER_BUCKETS, WORD_BUCKETS = 1 << NUMBER_BITS, 1 << WORD_BITS
 SCRAMBLE = np.uint32(0x98D9_3E91)  # under which -1, 0.5, and 0 to 5 share no bucket
 VARIED = np.float32(np.inf)
-MOST_CLASSES = 20  # whose shares of the decisions are followed
+MOST_CLASSES = 20  # whose shares of the decisions are followed apart. More share those levels
 NO_NUMBER = 255  # the exponent of a float that is NaN or infinite
 WORD_VALUES = 1 << 24  # a word stands as its hash, in as many bits as a float holds exactly
 
@@ -214,8 +214,9 @@ def _levels(outputs: Outputs, count: int) -> Array:
     columns = [np.zeros(count) if outputs.score is None else outputs.score]
     if outputs.decision is not None and not outputs.classes:
         columns.append(outputs.decision)
-    elif outputs.decision is not None and outputs.classes <= MOST_CLASSES:
-        columns += [outputs.decision == each for each in range(outputs.classes)]
+    elif outputs.decision is not None:
+        level = outputs.decision % MOST_CLASSES
+        columns += [level == each for each in range(min(outputs.classes, MOST_CLASSES))]
     return np.stack(columns, axis=1, dtype=float)
 
 

@@ -254,7 +254,9 @@ class Watch:
         counts = zip(
             own.sums["predictions"][whole], version_of(own.cells)[whole].tolist(), strict=True
         )
-        return max(counts, key=lambda each: (each[0], names[each[1]]), default=(0, 0))[1]
+        began = self.deployments.first_seen  # a shadow ties with the version that it follows
+        ranked = ((count, -began.get(code, 0), names[code], code) for count, code in counts)
+        return max(ranked, default=(0,))[-1]
 
     def _alarms(self, evidence: Evidence) -> list[Raised]:
         """Step each policy. Returns the alarms that have no excuse, the most telling first."""

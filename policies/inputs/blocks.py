@@ -1,6 +1,6 @@
 """Gathers each look into its groups' blocks, and learns what is usual of the whole model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ from monitors.inputs.ticks import TICK, VARIED, word_bucket, word_cell, word_fie
 from monitors.times import DAY, HOUR
 from monitors.windows import Windows
 from policies.inputs.looks import LEAST_ROWS, Look
-from policies.inputs.record import MEMORY, USUAL, Record
+from policies.inputs.record import MEMORY, USUAL, Blocks, Record
 
 WARM_UP = 7 * DAY - HOUR  # so that the record has a whole week, even one that lost an hour
 LEAST_BLOCKS = 5
@@ -70,6 +70,14 @@ class Gathered:
         born = np.where(groups.is_version, groups.born[WHOLE], groups.born)
         first = np.maximum(born[:, None], self.record.fields.born)
         return np.asarray((start >= first + WARM_UP) & (self.record.cells.blocks >= LEAST_BLOCKS))
+
+    @cached_property
+    def fresh(self) -> Blocks:
+        """The look's own rows, without those that the blocks had gathered before it."""
+        record, keys = self.record, group_of(self.look.summary.keys)
+        blank = Blocks.blank(len(self.present), len(record.paths), record.blocks.levels.shape[1])
+        _add(replace(record, blocks=blank), self.look, np.searchsorted(record.groups.key, keys))
+        return blank
 
     @cached_property
     def words(self) -> tuple[Array, Array, Array]:

@@ -81,6 +81,7 @@ class Break:
     scope: list[int] = field(default_factory=list)
     symptoms: list[Symptom] = field(default_factory=list)  # the first names it
     release: bool = False
+    calm: int = CALM
     ended: int | None = None  # the event time at which that was known
     accepting: int = NEVER  # blocks that begin before this time are the new norm
     awaited: bool = False  # the first of those has yet to come
@@ -109,9 +110,8 @@ class Break:
         return self.ended is None or time < self.ended + (MEMORY if accepted else STALE)
 
     def repeats(self, other: "Break") -> bool:
-        """Whether it is like one that was accepted too, and went away."""
         alike = (self.change, self.incident.field) == (other.change, other.incident.field)
-        return alike and self.scope == other.scope and other.mended is not None
+        return alike and self.scope == other.scope and other.ended is not None
 
     @property
     def dossier(self) -> Dossier:
@@ -203,7 +203,7 @@ class Break:
         """Since when every symptom has been gone, if that is long enough."""
         times = [each.gone_since for each in self.followed]
         known = [each for each in times if each is not None]
-        return max(known) if len(known) == len(times) and time >= max(known) + CALM else None
+        return max(known) if len(known) == len(times) and time >= max(known) + self.calm else None
 
 
 def reported(field: str | None) -> str:

@@ -80,18 +80,34 @@ class Usual:
 
 
 @dataclass(frozen=True)
+class Beside:
+    """The other cohorts or versions, while one is broken."""
+
+    usual: Array
+    own: Array
+
+
+@dataclass(frozen=True)
 class Harm:
     evidence: float  # in standard errors. 0 for a loss that is too small to matter
     loss: Shortfall
 
 
-def harm(usual: Array, own: Array, task: Task, windows: Windows) -> Harm | None:
-    """By the metric that shows the most. None if there is nothing to compare."""
+def harm(
+    usual: Array, own: Array, task: Task, windows: Windows, beside: Beside | None = None
+) -> Harm | None:
+    """By the metric that shows the most, and beyond what the groups `beside` it have lost. None
+    if there is nothing to compare.
+    """
     long, last, after = (_Level(sums, windows) for sums in (*usual, own))
     metrics, wobble = judged_by(task), long.wobble
     worse = np.array([-1 if metric.better == "higher" else 1 for metric in metrics])
     fallen = worse * (last.mean - long.mean) > FALLEN * np.sqrt(last.variance(wobble))
     before = np.where(fallen, last.mean, long.mean)
+    if beside:
+        theirs = _Level(beside.own, windows).mean - _Level(beside.usual[0], windows).mean
+        level = worse * long.mean + np.fmax(worse * theirs, 0)
+        before = worse * np.maximum(worse * before, level)
     variance = after.variance(wobble) + np.where(
         fallen, *(e.variance(wobble) for e in (last, long))
     )

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from monitors.cohorts import Names, cell
+from monitors.cohorts import cell
 from monitors.columns import Array
-from monitors.inputs.readings import FIRST_VERSION
 from monitors.slices.finding import rounded
 from monitors.summaries.summary import Summary
 from monitors.times import DAY, NEVER
 from policies.episodes.episodes import Raised
 from policies.episodes.incidents import Incident, Shortfall, Stage, Update, Verdict
 from policies.inputs.dossiers import Dossier, Known, known_at
-from policies.inputs.harm import Usual, began_later, harm, window_sums
+from policies.inputs.harm import Beside, Usual, began_later, harm, window_sums
+from policies.inputs.siblings import cohort_in, overlap, version_in, with_window
 from policies.lasting import brief_windows
 from policies.money import Cost, Ledger
 from policies.policy import Context, Evidence
@@ -31,6 +31,7 @@ class Inquiry:
     own: Array | None = None  # the sums of its mature windows
     stages: Array | None = None  # those of the first that it had in full, and of the later ones
     scope: list[int] = field(default_factory=list)  # that both are of, though it may spread
+    beside: Beside | None = None  # while it keeps to that scope, and is the only break
     verdict: Verdict = "pending"
     loss: Shortfall | None = None
     cost: Cost = field(default_factory=Cost)
@@ -70,12 +71,18 @@ class Examiner:
         self.memory.by_incident = {k: v for k, v in self.memory.by_incident.items() if k in kept}
         start, end = windows.start(evidence.window), windows.end(evidence.window)
         sums, broken = window_sums(evidence.summary, evidence.task), False
-        for incident, known, inquiry in self._cases(time):
-            during = known.reaches(start, end) and known.change != "stopped"
-            if during and inquiry.verdict != "harmless":
-                broken |= known.spoils_rows
-                self._gather(inquiry, known, evidence, sums)
-                self._weigh(incident, known, inquiry, evidence.window, time)
+        cases = [
+            (incident, known, inquiry)
+            for incident, known, inquiry in self._cases(time)
+            if known.reaches(start, end) and known.change != "stopped"
+            if inquiry.verdict != "harmless"
+        ]
+        for incident, known, inquiry in cases:
+            broken |= known.spoils_rows
+            self._gather(inquiry, known, evidence, sums)
+            if len(cases) > 1 or known.scope != inquiry.scope:
+                inquiry.beside = None
+            self._weigh(incident, known, inquiry, evidence.window, time)
         self.memory.usual.add(evidence.summary, sums, windows, broken)
 
     def hear(self, raised: Raised, time: int) -> bool:
@@ -85,7 +92,8 @@ class Examiner:
         began, slack = raised.began(self.context), max(windows.width, DAY)
         for incident, known, inquiry in self._cases(time):
             together = known.since - slack <= began <= known.settled + slack
-            if together and inquiry.verdict == "pending" and self._touches(known, raised):
+            blamed = self._touches(known, raised) and not self._is_wider(inquiry, raised)
+            if together and inquiry.verdict == "pending" and blamed:
                 inquiry.loss = Shortfall(
                     alarm.metric, rounded(alarm.baseline), rounded(alarm.observed)
                 )
@@ -112,6 +120,7 @@ class Examiner:
             and not inquiry.acquitted
             and inquiry.closed != known.until
             and self.began_with(known, raised, inquiry.verdict == "harmful")
+            and not self._is_wider(inquiry, raised)
             for _, known, inquiry in self._cases(time)
         )
 
@@ -141,22 +150,40 @@ class Examiner:
     def _touches(self, known: Known, raised: Raised) -> bool:
         context, end = self.context, self.context.rules.windows.end(raised.window)
         during = known.change != "stopped" and known.reaches(raised.began(context), end)
-        return during and _overlap(_cohort(known.scope), raised.alarm.cohort, context.names)
+        return during and overlap(cohort_in(known.scope), raised.alarm.cohort, context.names)
+
+    def _is_wider(self, inquiry: Inquiry, raised: Raised) -> bool:
+        """Whether a loss is too wide for a break in one cohort or version: the others have it too,
+        or this one is no worse off than they are.
+        """
+        alarm, scope, beside = raised.alarm, inquiry.scope, inquiry.beside
+        if not beside or inquiry.usual is None or inquiry.own is None:
+            return False
+        if cohort_in(scope) in (0, alarm.cohort) and version_in(scope) in (0, alarm.version):
+            return False
+        task, windows = self.context.task, self.context.rules.windows
+        theirs = harm(beside.usual, beside.own, task, windows)
+        own = harm(inquiry.usual, inquiry.own, task, windows, beside)
+        return theirs is not None and (
+            theirs.evidence >= CLEAR or not own or own.evidence < SUSPECT
+        )
 
     def _gather(self, inquiry: Inquiry, known: Known, evidence: Evidence, sums: Array) -> None:
         """A break in a version is judged on that version's predictions alone."""
         scope = inquiry.scope = known.scope if inquiry.own is None else inquiry.scope
-        version, summary = max([FIRST_VERSION, *scope]) - FIRST_VERSION, evidence.summary
+        version, summary = version_in(scope), evidence.summary
         if version and evidence.by_version is not None:
             summary = evidence.by_version
             sums = window_sums(summary, evidence.task)
-        own = sums[summary.cells == cell(0, version, _cohort(scope))].sum(axis=0)
+        own = sums[summary.cells == cell(0, version, cohort_in(scope))].sum(axis=0)
         if inquiry.own is None:
-            inquiry.own, inquiry.usual = np.zeros(own.shape), self.memory.usual.of(_cohort(scope))
+            inquiry.own, inquiry.usual = np.zeros(own.shape), self.memory.usual.of(cohort_in(scope))
             told_late = known.since < self.context.rules.windows.start(evidence.window)
             if told_late and inquiry.usual is not None:  # so the last windows had it already
                 inquiry.usual[1] = inquiry.usual[0]
         inquiry.own, windows = inquiry.own + own, self.context.rules.windows
+        usual, names = self.memory.usual, self.context.names
+        inquiry.beside = with_window(inquiry.beside, scope, summary, sums, usual, names)
         age = evidence.window - windows.at(known.settled)
         stages = np.zeros((2, *own.shape)) if inquiry.stages is None else inquiry.stages
         first = age < max(brief_windows(windows), 2)
@@ -196,7 +223,8 @@ class Examiner:
         """Also notes the size of the loss."""
         if inquiry.usual is None or inquiry.own is None:
             return 0
-        found = harm(inquiry.usual, inquiry.own, self.context.task, self.context.rules.windows)
+        task, windows = self.context.task, self.context.rules.windows
+        found = harm(inquiry.usual, inquiry.own, task, windows, inquiry.beside)
         if found and (found.evidence or inquiry.verdict == "pending"):
             inquiry.loss = found.loss
         return found.evidence if found else 0
@@ -209,12 +237,3 @@ class Examiner:
         extra = None if inquiry.cost.usual is None else round(inquiry.cost.extra, 2)
         judged = replace(incident, verdict=inquiry.verdict, loss=inquiry.loss, extra_loss=extra)
         self.updates.append(Update(judged, stage, time))
-
-
-def _cohort(scope: list[int]) -> int:
-    return next((group for group in scope if group < FIRST_VERSION), 0)
-
-
-def _overlap(one: int, other: int, names: Names) -> bool:
-    """Two values of one attribute have no prediction in common."""
-    return one == other or not one * other or names.cohorts[one][0] != names.cohorts[other][0]

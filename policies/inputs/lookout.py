@@ -86,7 +86,8 @@ class Lookout:
     def _accept(self, own: Break, at: int) -> None:
         """What is accepted for the second time is a pattern, and stays in the record."""
         own.accepting, own.awaited = max(at, self.memory.looked) + ACCEPTING, True
-        if own.spoils_rows and self.memory.record and not any(map(own.repeats, self.memory.breaks)):
+        again = any(own.repeats(each) and each.mended for each in self.memory.breaks)
+        if own.spoils_rows and self.memory.record and not again:
             own.before = self.memory.record.excerpt({each.field for each in own.symptoms})
         self._tell(own, own.end(at, at))
 
@@ -150,8 +151,11 @@ class Lookout:
         )
         incident = Incident(name, "inputs", time, sign.began, "")
         own = Break(incident, sign.finding, sign.scope, [*sign.symptoms], sign.release)
-        self.memory.breaks.append(own)
         self._describe(own)
+        ends = (each.incident.until or NEVER for each in self.memory.breaks if own.repeats(each))
+        if sign.began < max(ends, default=NEVER) + A_DAY:  # as a bug in a nightly job does
+            own.calm = A_DAY
+        self.memory.breaks.append(own)
         self._tell(own, own.update("opened", time))
         return own
 

@@ -10,13 +10,12 @@ import numpy as np
 
 from monitors.columns import Array
 from monitors.inputs.ticks import Ticks, tick_width
-from monitors.times import HOUR
 from monitors.windows import Windows
 
 LEAST_ROWS = 20  # for a look at the end of a window or a day
-# With so many rows since the last look, the next comes at the end of such a span. None is a tick.
-# A look costs as much as reading 200 events.
-SOONER = ((2_500, None), (200, 6 * HOUR))
+# With so many rows since the last look, the next comes at the end of a quarter of a day, or of a
+# tick. A look costs as much as reading 200 events.
+FOR_A_QUARTER, FOR_A_TICK = 200, 2_500
 
 
 @dataclass(frozen=True)
@@ -40,8 +39,9 @@ def looks(ticks: Ticks, until: int, windows: Windows) -> Iterator[Look]:
     """Those that end by `until`, before which no more predictions are expected."""
     width, whole = tick_width(windows), ticks.whole
     times, rows = ticks.ticks * width, ticks.moments.rows[whole]
-    closing = closes(times, windows)
-    if not (spans := list(_spans(times, rows, closing, width, until))):
+    closing, quarters = closes(times, windows), Windows.of("6h", windows.zone)
+    ends = np.stack([closing, quarters.starts(quarters.index(times) + 1), times + width])
+    if not (spans := list(_spans(times, rows, ends, until))):
         return
     bounds, values = np.ravel(spans), ticks.moments.constant[whole]
     pooled = ticks.between(0, bounds[-1] // width).renumbered(
@@ -53,16 +53,12 @@ def looks(ticks: Ticks, until: int, windows: Windows) -> Iterator[Look]:
         yield Look(start, end, closed, summary, rows[own], values[own])
 
 
-def _spans(
-    times: Array, rows: Array, closing: Array, width: int, until: int
-) -> Iterator[tuple[int, int]]:
-    """A few rows that were left over from an earlier window would only blur a look that has
-    enough without them.
+def _spans(times: Array, rows: Array, ends: Array, until: int) -> Iterator[tuple[int, int]]:
+    """`ends` has those of each tick's window or day, of its quarter and of itself. A few rows that
+    were left over from an earlier window would only blur a look that has enough without them.
     """
-    before, first = np.append(0, rows.cumsum(dtype=np.int64)), 0
-    needed = np.array([LEAST_ROWS, *(least for least, _ in SOONER)])
-    spans = [span or width for _, span in SOONER]
-    ends = np.stack([closing, *((times // span + 1) * span for span in spans)])
+    before, first, closing = np.append(0, rows.cumsum(dtype=np.int64)), 0, ends[0]
+    needed = np.array([LEAST_ROWS, FOR_A_QUARTER, FOR_A_TICK])
     ends = np.pad(ends, ((0, 0), (1, 1)), constant_values=until + 1)
     while (
         end := ends[range(len(ends)), np.searchsorted(before, before[first] + needed)].min()

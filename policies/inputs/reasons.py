@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from monitors.inputs.readings import code_of
-from monitors.inputs.ticks import WORD_VALUES, word_bucket
+from monitors.inputs.ticks import MOST_CLASSES, WORD_VALUES, word_bucket
 from policies.episodes.reasons import when
 from policies.inputs.blocks import RARE
 from policies.inputs.breaks import Break
@@ -75,7 +75,9 @@ def _jump(rule: Jump, row: int, context: Context) -> str:
     before, after = rule.usual_levels[row, level], rule.levels[row, level]
     if not level:
         return f"the mean score went from {before:.3g} to {after:.3g}"
-    share = f"the share of {_quoted(classes[level - 1])}" if classes else "the flag rate"
+    own = classes[level - 1 :: MOST_CLASSES]
+    named = " or ".join(map(_quoted, own[:NAMED])) + " or others" * (len(own) > NAMED)
+    share = f"the share of {named}" if classes else "the flag rate"
     return f"{share} went from {before:.1%} to {after:.1%}"
 
 

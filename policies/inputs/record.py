@@ -18,6 +18,7 @@ from monitors.times import DAY
 # a monthly pattern stays in the record.
 MEMORY = 180 * DAY
 USUAL = 3 * DAY  # over which the usual value is an average
+REGAINED = 0.25  # of its width, that a record may take back at once: over a month's fading
 FEW_TICKS = 5  # that are taken not to have persisted
 T = TypeVar("T")
 
@@ -33,19 +34,21 @@ class Range:
     low: Array
     high: Array
     usual: Array
+    faded: Array  # how much of its width has, lately
 
     @classmethod
     def blank(cls, *shape: int) -> "Range":
-        return cls(*(_filled(shape, np.nan) for _ in range(3)))
+        return cls(*(_filled(shape, np.nan) for _ in range(4)))
 
     def beyond(self, value: Array) -> Array:
         return np.asarray(np.maximum(value - self.high, self.low - value))
 
     def learn(self, value: Array, noise: Array | float, reach: Array, elapsed: Array) -> None:
-        """A value that is NaN isn't learnt. No end moves by more than `reach` in a day, or else
-        the record would keep up with a break that is rolled out over some hours.
+        """A value that is NaN isn't learnt. An end takes back what has faded, and else moves by no
+        more than `reach` in a day, or the record would keep up with a break that is rolled out.
         """
-        reach, known = reach * np.minimum(elapsed / DAY, 1), ~np.isnan(value)
+        faded, known = np.fmax(self.faded, 0), ~np.isnan(value)
+        reach = faded + reach * np.minimum(elapsed / DAY, 1)
         highest, lowest = self.high + reach, self.low - reach
         above, below = np.fmin(value - noise, highest), np.fmax(value + noise, lowest)
         value = np.fmax(np.fmin(value, highest), lowest) + 0 * value
@@ -54,7 +57,9 @@ class Range:
         fading = np.exp(-elapsed / MEMORY)
         high = np.fmax(usual + (self.high - usual) * fading, np.maximum(above, usual))
         low = np.fmin(usual + (self.low - usual) * fading, np.minimum(below, usual))
-        for held, new in ((self.low, low), (self.high, high), (self.usual, usual)):
+        width = high - low
+        faded = np.minimum(faded + (self.high - self.low) - width, REGAINED * width)
+        for held, new in zip(vars(self).values(), (low, high, usual, faded), strict=True):
             np.copyto(held, new, where=known, casting="same_kind")
 
 

@@ -141,7 +141,7 @@ class Review:
         self, rule: Rule, alarms: Array, column: int, context: Context, spell: reasons.Spell
     ) -> Sign:
         now, keys = self.now, self.layout.keys
-        scope, watched = locate(alarms, rule.excess[:, column], now, self.layout)
+        scope, watched = locate(alarms, lambda own: rule.excess(own)[:, column], now, self.layout)
         shown = min(watched, key=lambda row: (-now.present[row], self.layout.order[row]))
         told = scope[0] if scope and not np.isnan(rule.observed[scope[0], column]) else shown
         field = None if rule.change == "stopped" else self.paths[column]

@@ -14,7 +14,7 @@ from monitors.inputs.readings import WHOLE
 from monitors.inputs.ticks import TICK
 from monitors.times import DAY
 from policies.inputs.blocks import RARE, STALE, Gathered
-from policies.inputs.record import Range
+from policies.inputs.record import Blocks, Range
 
 # From the most telling to the least. Where several fit, the first names the break.
 Change = Literal["missing", "stuck", "scale", "novel", "jump", "stopped"]
@@ -51,10 +51,9 @@ class Rule:
     def alarms(self) -> Array:
         return np.asarray((self.strength >= 1) & self.sure)
 
-    @property
-    def excess(self) -> Array:
-        """How much of the break each block holds, in a unit that adds up over groups."""
-        return np.asarray((self.observed - self.usual) * self.blocks.rows[:, None])
+    def excess(self, blocks: Blocks) -> Array:
+        """How much of the break each of these holds, in a unit that adds up over groups."""
+        raise NotImplementedError
 
     @property
     def reach(self) -> Array:
@@ -107,6 +106,9 @@ class _Share(Rule):
         self.sure = self.now.warm & (count >= least) & (self.strength >= 1)
         if self.sure.any():
             self.sure &= rows * _divergence(self.observed, high.clip(rarest, 0.99)) >= SURPRISE
+
+    def excess(self, blocks: Blocks) -> Array:
+        return np.asarray(getattr(blocks, self.change) - self.usual * blocks.rows[:, None])
 
     @property
     def reach(self) -> Array:
@@ -200,9 +202,8 @@ class Scale(Rule):
         self.sure &= ~few | (moved >= self.WITH_FEW)
         self.sure[:, 0] = False  # scores are left to Jump, which knows of releases
 
-    @property
-    def excess(self) -> Array:
-        return np.asarray((self.observed - self.usual) * self.blocks.sized)
+    def excess(self, blocks: Blocks) -> Array:
+        return np.asarray(blocks.magnitude - self.usual * blocks.sized)
 
     def has_worsened(self, group: int, field: int, told: Told) -> bool:
         moved = abs(self.judged[group, field] - told.usual)

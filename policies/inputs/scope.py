@@ -1,5 +1,6 @@
 """Finds the narrowest cohort and version that hold a break."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from monitors.columns import Array
 from monitors.inputs.readings import FIRST_VERSION, WHOLE, named
 from monitors.times import DAY
 from policies.inputs.blocks import Gathered
+from policies.inputs.record import Blocks
 
 HOLDS = 0.8  # of a break's excess
 ELSEWHERE = 0.25  # of its rate in the group that holds it, at the most
@@ -37,25 +39,26 @@ class Layout:
 
 
 def locate(
-    alarms: Array, excess: Array, now: Gathered, layout: Layout
+    alarms: Array, excess: Callable[[Blocks], Array], now: Gathered, layout: Layout
 ) -> tuple[list[int], list[int]]:
     """The rows of the groups that hold it, and of those in which it must be gone again."""
     groups, share = now.record.groups, now.present / now.present[WHOLE]
     widest: int = min(
         np.flatnonzero(alarms).tolist(), key=lambda row: (-share[row], layout.order[row])
     )
-    excess = np.nan_to_num(excess * np.sign(excess[widest]))
     if alarms[WHOLE] or share[widest] >= NEARLY_ALL:
         widest = WHOLE if alarms[WHOLE] else widest
-        excess *= now.present / now.record.blocks.rows.clip(1)  # a block may span several looks
-        part = (excess / excess[widest]).clip(max=1)
+        own = np.nan_to_num(excess(now.fresh))  # since the groups' blocks began at other times
+        part = (own / (own[widest] or np.inf)).clip(max=1)
         apart = (1 - part) * share <= ELSEWHERE * part * (1 - share)
         holding = apart & (share < 1) & (now.warm[:, 0] | groups.is_version)
         holding |= is_young(now) & (share >= NEARLY_ALL)
         watched = [int(widest)]
     else:
-        totals = np.bincount(layout.attributes, excess * alarms)
-        part, holding = excess / totals.max(), alarms
+        own = np.nan_to_num(excess(now.record.blocks))
+        own *= np.sign(own[widest])
+        totals = np.bincount(layout.attributes, own * alarms)
+        part, holding = own / totals.max(), alarms
         share = groups.share
         watched = np.flatnonzero(alarms & (layout.attributes == totals.argmax())).tolist()
     holding = holding & (part >= HOLDS) & ~layout.mixed

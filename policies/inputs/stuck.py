@@ -9,7 +9,7 @@ from monitors.inputs.readings import WHOLE
 from monitors.inputs.ticks import VARIED, number_bucket, word_bucket
 from monitors.times import DAY
 from policies.inputs.blocks import STALE, Gathered
-from policies.inputs.record import MEMORY
+from policies.inputs.record import MEMORY, Blocks
 from policies.inputs.rules import CHANGES, SEASONED, Rule
 
 
@@ -93,9 +93,8 @@ class Stuck(Rule):
         staying = (persistence + (1 - persistence) * by_chance).clip(1e-300)
         return np.asarray(-np.log(staying) / self.LONG_SPELLS)
 
-    @property
-    def excess(self) -> Array:
-        return np.asarray(self.blocks.rows[:, None] * ~np.isnan(self.observed))
+    def excess(self, blocks: Blocks) -> Array:
+        return np.asarray(blocks.rows[:, None] * np.isfinite(blocks.constant))
 
     @property
     def reach(self) -> Array:

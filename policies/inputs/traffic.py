@@ -6,6 +6,7 @@ from monitors.columns import Array
 from monitors.inputs.readings import WHOLE
 from monitors.times import DAY, HOUR
 from policies.inputs.blocks import STALE, WARM_UP, Gathered
+from policies.inputs.record import Blocks
 from policies.inputs.rules import SEASONED, Rule, Told
 
 
@@ -24,6 +25,7 @@ class Jump(Rule):
     NEW = 6 * DAY  # for a release to be suspected, told and accepted
     ROUNDING = 1e-5  # of a level, which the record keeps in 32 bits
     ERRORS = 5  # standard errors, by which it must be outside as well
+    SHRUNK = 0.9  # of the way from its record to 0, which is a jump however wide that record is
     MOVING = 0.1  # of the traffic
 
     def __init__(self, now: Gathered, deliberate: bool, mixed: Array) -> None:
@@ -44,6 +46,11 @@ class Jump(Rule):
         least = np.maximum(self.WIDTHS * width, self.ROUNDING * np.abs(self.levels) + 1e-12)
         self.margin = np.maximum(np.minimum(deviations, self.DEVIATIONS * before), least)
         beyond = held.beyond(self.levels + 0 * now.rows)
+        if self.levels.shape[1] == 1:  # a quantity, whose unit may shrink
+            nearest = np.maximum(held.low, -held.high)
+            shrunk = (nearest > 0) & (np.abs(self.levels) < nearest)
+            self.margin = np.where(shrunk, np.fmin(self.margin, self.SHRUNK * nearest), self.margin)
+            width = np.where(np.abs(self.levels) < (1 - self.SHRUNK) * nearest, 0, width)
         strength = beyond / self.margin
         self.strength = strength.max(axis=1, keepdims=True)
         self.changing = self._changing(deliberate, mixed)[:, None]
@@ -57,6 +64,9 @@ class Jump(Rule):
             self.level = int(self.which[np.argmax(self.sure[:, 0] * rows[:, 0])])
         own = slice(self.level, self.level + 1)
         self.observed, self.usual = self.levels[:, own], self.usual_levels[:, own]
+
+    def excess(self, blocks: Blocks) -> Array:
+        return np.asarray(blocks.levels[:, [self.level]] - self.usual * blocks.rows[:, None])
 
     def has_worsened(self, group: int, field: int, told: Told) -> bool:
         """It has jumped again, either way, and by more than at first."""
@@ -123,8 +133,7 @@ class Stopped(Rule):
             sure &= groups.seen >= groups.born + np.where(newcomer, STALE, WARM_UP)
         self.sure = sure[:, None]
 
-    @property
-    def excess(self) -> Array:
+    def excess(self, blocks: Blocks) -> Array:
         return self.strength * self.usual
 
     def began(self, group: int, field: int) -> int:

@@ -64,6 +64,17 @@ def test_features_have_their_shape_and_their_distance_from_the_past_and_the_base
     assert feature(report, "tenure", 2)["psi_baseline"] is None
 
 
+def test_a_flag_that_flips_has_the_distance_of_its_two_shares():
+    rows = shop(9, each=200)
+    rows["flag"] = (rows["id"] % 20 < np.where(rows["day"] == 8, 6, 19)) * 1
+    rows["code"] = 20250101 + rows["id"] % 3
+    *_, flag, code = replayed(rows, features=["flag", "code"])["features"]
+    now, before = np.array([0.3, 0.7]), np.array([0.95, 0.05])
+    assert flag["psi_recent"] == pytest.approx((now - before) @ np.log(now / before), rel=1e-5)
+    assert flag["js_recent"] == pytest.approx(jensenshannon(now, before, base=2), rel=1e-5)
+    assert ([each["value"] for each in flag["top"]], code["top"]) == (["0", "1"], [])
+
+
 def test_an_odd_value_is_counted_and_never_rejects_its_prediction():
     odd = [None, "", "NA", "twelve", [1], {"a": 1}, 1e300, "12", 3, 4]
     sent = [each | {"basket": odd[n % 10]} for n, each in enumerate(events(ROWS.head(100)))]

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from tests.streams.inputs.shop import inputs_incidents, replayed, shop
+from tests.streams.inputs.shop import broken, inputs_incidents, replayed, shop
 
 HOURS = shop(60, each=24)
 RANDOM = np.random.default_rng(0)
 
 
-def told(rows, feature, cohorts=()):
-    report = replayed(rows, horizon="90d", features=[feature], cohorts=[*cohorts])
+def told(rows, feature, cohorts=(), **more):
+    report = replayed(rows, horizon="90d", features=[feature], cohorts=[*cohorts], **more)
     return [(each["field"], each["since"][:10]) for each in inputs_incidents(report)]
 
 
@@ -40,3 +40,16 @@ def test_a_small_cohort_s_own_word_is_not_new_when_it_turns_rare_in_the_whole():
     carrier = np.where(small, "small", RANDOM.choice(["a", "b"], len(rows)))
     place = np.where(small & (rows["id"] % 120 > 0), "island", RANDOM.choice(["x", "y"], len(rows)))
     assert told(rows.assign(carrier=carrier, place=place), "place", ["carrier"]) == []
+
+
+def test_a_weekly_habit_of_some_hours_stays_in_the_record():
+    rows = shop(140, each=820)
+    assert told(broken(rows, "day % 7 == 6 and id % 820 < 205", tenure=np.nan), "tenure") == []
+
+
+def test_a_nightly_habit_is_the_same_in_summer_time():
+    rows = shop(12, each=5_200)
+    rows = rows.assign(day=rows["day"] + 74, time=rows["time"] + np.timedelta64(74, "D"))
+    rows["hour"] = rows["time"].dt.tz_convert("Europe/London").dt.hour
+    rows = broken(rows[:-220], "hour == 0", tenure=np.nan)
+    assert told(rows, "tenure", timezone="Europe/London") == []

@@ -122,3 +122,31 @@ def test_a_silence_hides_no_break_just_before_it():
     rows = shop(12, each=1_000)
     rows = broken(rows, "10_000 <= id < 10_100", tenure=np.nan).query("not 10_100 <= id < 10_220")
     assert sorted(told(rows, "since")) == [("tenure", 10), ("volume", 10)]
+
+
+@pytest.mark.parametrize("hour", [0, 6, 18])
+def test_the_cohort_is_named_whenever_its_break_begins(hour):
+    rows = shop(12, each=1_000)
+    rows = broken(rows, f"region == 'B' and id >= 10_000 + {hour} / 24 * 1_000", basket=np.nan)
+    assert told(rows, "cohort") == [("basket", "region=B")]
+
+
+def test_a_bug_in_a_nightly_job_is_not_told_every_night():
+    rows = broken(shop(18, each=1_000), "10 <= day < 15 and id % 1_000 < 250", tenure=np.nan)
+    assert told(rows, "since", "until") == [("tenure", 10, 10), ("tenure", 11, 14)]
+
+
+def test_a_quantity_with_a_wide_daily_cycle_that_shrinks_to_nothing_has_jumped():
+    rows = shop(12, each=1_000)
+    demand = (100 - 70 * np.cos(rows["id"] / 1_000 * 2 * np.pi)) * np.exp(rows["other"] / 4)
+    rows = rows.assign(label=demand, score=demand.mask(rows["day"] >= 10, demand / 1_000))
+    assert told(rows, "opened", task="regression") == [("score", 10)]
+
+
+def test_one_of_thirty_classes_that_takes_over_is_told():
+    classes, fields = [f"c{n}" for n in range(30)], {"score": None, "decision": "label"}
+    taken = (ROWS["day"] >= 10) & (ROWS["id"] % 10 > 0)
+    rows = ROWS.assign(label=np.where(taken, "c21", np.take(classes, ROWS["id"] * 7 % 30)))[:4_800]
+    settings = {"task": "multiclass", "classes": classes, "predictions": {"fields": fields}}
+    [incident] = inputs_incidents(replayed(rows, horizon="90d", **settings))
+    assert 'the share of "c1" or "c21" went from' in incident["reason"]

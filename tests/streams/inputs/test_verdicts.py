@@ -84,6 +84,25 @@ def test_a_harmless_break_that_nobody_mends_hides_no_other_loss(first):
     assert (trigger["data"]["since"], trigger["data"]["broken_windows"]) == (*days(first), [])
 
 
+@pytest.mark.parametrize("scope", ["region == 'B'", "version == 'v2'"])
+def test_a_break_in_a_part_of_the_traffic_explains_only_a_loss_of_its_own(scope):
+    rows = ROWS[ROWS["day"] < 28]
+    rows = rows.assign(version=np.where(rows.eval("day >= 19 and id % 4 == 0"), "v2", "v1"))
+    settings = {"predictions": {"fields": {"version": "version"}}}
+    report = replayed(lost(broken(rows, f"day >= 20 and {scope}", tenure=np.nan), 20), **settings)
+    [trigger], [incident] = report["triggers"], inputs_incidents(report)
+    assert (trigger["data"]["since"], incident["verdict"]) == (*days(20), "harmless")
+    report = replayed(broken(rows, f"day >= 20 and {scope}", basket=np.nan), **settings)
+    assert (report["triggers"], inputs_incidents(report)[0]["verdict"]) == ([], "harmful")
+
+
+def test_a_trigger_names_the_version_that_serves_and_not_its_shadow():
+    rows = lost(ROWS[ROWS["day"] < 28], 20).assign(version="v1")
+    rows = pd.concat([rows, rows[rows["day"] >= 19].assign(version="v2")])
+    [trigger] = replayed(rows, predictions={"fields": {"version": "version"}})["triggers"]
+    assert trigger["data"]["version"] == "v1"
+
+
 def test_a_harmless_break_that_gets_worse_is_told_and_judged_anew():
     rows = broken(ROWS[ROWS["day"] < 32], "day >= 12 and id % 6 == 0 or day >= 24", tenure=np.nan)
     report = replayed(lost(rows, 24))
