@@ -1,8 +1,8 @@
 """`hindwatch export`: the joined rows of mature windows, from the archive or from files."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -26,7 +26,7 @@ from monitors.times import NEVER
 from policies.episodes.leads import BrokenWindows
 from streams.archive import doubted, joined, kinds
 from streams.archive.columns import conformed, kinds_in, schema_of, table_of
-from streams.archive.files import ID_HASH, INCOMPLETE, Files, times_in
+from streams.archive.files import ID_HASH, INCOMPLETE, DamagedFileError, Files, times_in
 from streams.config.archive import Archiving
 from streams.config.model import Model
 from streams.decoding.carrying import features_in
@@ -69,7 +69,7 @@ class Export:
             )
         incomplete, whole = doubted.starts(state), joined.published(files)
         incomplete |= joined.published(files, INCOMPLETE).keys()
-        first = next(filter(None, map(files.schema, whole.values())), pa.schema([]))
+        first = _first_schema(files, whole.values())
         known = {**kinds_in(first, state.model), **kinds.stored(state)}  # Redis may be lost
         with self._writing(state, lambda: _schema(state.model, known)) as write:
             for start, end in pairwise([*sorted({*whole, *incomplete}), -NEVER]):
@@ -166,6 +166,14 @@ def _named(table: pa.Table, column: str, name: str) -> Array:
         return np.ones(len(table), bool)
     found = read_categories(table[column].combine_chunks())
     return np.array([name_of(tidy(each)) == name for each in found.values])[found.index]
+
+
+def _first_schema(files: Files, paths: Iterable[str]) -> pa.Schema:
+    for path in paths:
+        with suppress(DamagedFileError):  # its window may not be wanted
+            if schema := files.schema(path):
+                return schema
+    return pa.schema([])
 
 
 def _schema(model: Model, known: Kinds) -> pa.Schema:

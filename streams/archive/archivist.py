@@ -9,6 +9,7 @@ from streams.archive.checkpoint import Checkpoint
 from streams.archive.files import STAGED, DamagedFileError, Files
 from streams.archive.restating import restate
 from streams.archive.tombstones import Tombstones
+from streams.errors import InputError, UnavailableError
 from streams.segments.in_archive import InArchive
 from streams.store.records import Head
 from streams.store.state import State, load
@@ -106,7 +107,10 @@ def _arrange(state: State, decided: int, alive: Callable[[], None]) -> None:
     InArchive(state).check()
     if (oldest := _oldest(state, decided)) > NEVER:
         joined.withdraw_all(Files(state), lambda start: start < oldest, alive)
-    joined.widen_first(state, alive)
+    try:
+        joined.widen_first(state, alive)
+    except (InputError, UnavailableError) as error:  # triggers matter more
+        log.error("The first joined file of %s may lack new columns: %s", state.name, error)
 
 
 def _oldest(state: State, decided: int) -> int:

@@ -2,8 +2,8 @@
 
 import os
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 import numpy as np
 import pyarrow as pa
@@ -23,11 +23,32 @@ JOINED, INCOMPLETE = "joined", "incomplete"  # the folders of whole windows, and
 ID_HASH, TIMES = "id_hash", pa.timestamp("us", "UTC")
 PARQUET = {"compression": "zstd", "compression_level": 1, "write_page_checksum": True}
 BATCH_ROWS = 131_072
+_FAULTS = OSError, ValueError, pa.ArrowException  # of reading a file, or of decoding it
 
 
 class DamagedFileError(InputError):
     def __init__(self, path: str) -> None:
         super().__init__(f"the archive's {path} is damaged; restore it, or delete it to do without")
+
+
+class _Watched:
+    """An open file that remembers whether a read has failed."""
+
+    def __init__(self, file: pa.NativeFile) -> None:
+        self._file, self.failed = file, False
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._file, name)
+
+    def read_buffer(self, size: int) -> pa.Buffer:
+        try:
+            return self._file.read_buffer(size)
+        except _FAULTS:
+            self.failed = True
+            raise
+
+    def read(self, size: int) -> bytes:
+        return bytes(self.read_buffer(size))
 
 
 class Files:
@@ -80,30 +101,20 @@ class Files:
             return None
         try:
             return self._opened(pa.BufferReader(data), path).read(use_threads=False)
-        except (OSError, pa.ArrowException):
+        except _FAULTS:
             raise DamagedFileError(self._at(path)) from None
 
     def schema(self, path: str) -> pa.Schema | None:
-        """None if the file is gone or damaged."""
-        with (
-            self._archive.request(self._at(path)) as (system, full),
-            suppress(FileNotFoundError, pa.ArrowInvalid),
-            system.open_input_file(full) as file,
-        ):
-            return self._opened(file, path).schema_arrow
+        """None if the file is gone."""
+        with self._reading(path) as opened:
+            return opened().schema_arrow
         return None
 
     def tables(self, path: str, columns: list[str] | None = None) -> Iterator[pa.Table]:
         """A file of any size, in pieces. It has none if it is gone."""
-        with self._archive.request(self._at(path)) as (system, full):
-            try:
-                with system.open_input_file(full) as file:
-                    for batch in self._opened(file, path).iter_batches(BATCH_ROWS, columns=columns):
-                        yield pa.Table.from_batches([batch])
-            except FileNotFoundError:
-                return
-            except pa.ArrowInvalid:
-                raise DamagedFileError(self._at(path)) from None
+        with self._reading(path) as opened:
+            for batch in opened().iter_batches(BATCH_ROWS, columns=columns):
+                yield pa.Table.from_batches([batch])
 
     def put_table(self, path: str, table: pa.Table) -> None:
         sink = pa.BufferOutputStream()
@@ -140,8 +151,36 @@ class Files:
             os.replace(source, target)
             _sync(folder)
 
-    def _opened(self, file: pa.NativeFile, path: str) -> pq.ParquetFile:
-        opened = pq.ParquetFile(file, page_checksum_verification=True)
+    @contextmanager
+    def _reading(self, path: str) -> Iterator[Callable[[], pq.ParquetFile]]:
+        """Gives what opens the file. The block ends quietly if that is gone."""
+        with (
+            self._archive.request(self._at(path)) as (system, full),
+            suppress(FileNotFoundError),
+            ExitStack() as own,
+        ):
+            try:
+                yield lambda: self._opened(own.enter_context(system.open_input_file(full)), path)
+            except _FAULTS:
+                with system.open_input_file(full) as file:
+                    if self._is_damaged(_Watched(file), path):
+                        raise DamagedFileError(self._at(path)) from None
+                raise
+
+    def _is_damaged(self, file: _Watched, path: str) -> bool:
+        """Parquet raises the same errors for damage as for an outage. So a file that gave one is
+        read again, in a slower way that tells them apart.
+        """
+        try:
+            opened = self._opened(pa.PythonFile(file, "r"), path, pre_buffer=False)
+            for _ in opened.iter_batches(BATCH_ROWS, use_threads=False):
+                pass
+        except _FAULTS:
+            return not file.failed
+        return False
+
+    def _opened(self, file: pa.NativeFile, path: str, pre_buffer: bool = True) -> pq.ParquetFile:
+        opened = pq.ParquetFile(file, pre_buffer=pre_buffer, page_checksum_verification=True)
         if (number := int((opened.schema_arrow.metadata or {}).get(FORMAT_KEY, 0))) > FORMAT:
             raise InputError(
                 f"the archive's {self._at(path)} is in format {number}, and this release reads "

@@ -10,7 +10,6 @@ People train on `joined/` as it lies, so an incomplete window's file is kept apa
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
@@ -115,8 +114,7 @@ def widen_first(state: State, alive: Callable[[], None]) -> None:
             yield conformed(forgotten.without(table), schema)
             alive()
 
-    with suppress(DamagedFileError):  # whoever reads it is told
-        files.put_tables(path, schema, tables())
+    files.put_tables(path, schema, tables())
 
 
 def path_of(start: int, folder: str = JOINED) -> str:

@@ -70,3 +70,18 @@ def assert_rows(found, expected):
 
 def joined(folder):
     return pd.read_parquet(folder / "hindwatch/model/joined")
+
+
+def reconfigure(rig, **settings):
+    rig.state = State(rig.state.store, "model", model(**SETTINGS | settings))
+    rig.restart()
+
+
+def damage(path, where="page"):
+    data = bytearray(path.read_bytes())
+    if where == "page":
+        data[60] ^= 1
+    else:
+        footer = -8 - int.from_bytes(data[-8:-4], "little")
+        data[footer : footer + 16] = b"\xff" * 16
+    path.write_bytes(data)

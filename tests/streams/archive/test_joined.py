@@ -15,9 +15,11 @@ from tests.streams.archive.kept import (
     EVENTS,
     SETTINGS,
     assert_rows,
+    damage,
     joined,
     merged,
     rebuild,
+    reconfigure,
     running,
     send,
     sent,
@@ -149,6 +151,23 @@ def test_pandas_finds_new_columns_whichever_file_comes_first(tmp_path):
         assert found["time"].min() == day(oldest)
         new = found[found["time"] > day(6)]
         assert (len(new) > 0, new[["shop", "amount"]].notna().all(axis=None)) == (True, True)
+
+
+@pytest.mark.parametrize("where", ["page", "footer"])
+def test_damaged_first_file_holds_up_no_trigger_and_is_widened_once_restored(
+    tmp_path, caplog, where
+):
+    rig = running(tmp_path, 4, cohorts=[])
+    [path] = tmp_path.glob("*/*/joined/*/*")
+    sound = path.read_bytes()
+    damage(path, where)
+    reconfigure(rig)
+    send(rig, 4, 6)
+    assert len(sent(rig)) == 1
+    assert f"{path.parent.name}/rows.parquet is damaged" in caplog.text
+    path.write_bytes(sound)
+    send(rig, 6, 7)
+    assert "shop" in joined(tmp_path)
 
 
 @pytest.mark.parametrize("path", ["shpo", "score"])

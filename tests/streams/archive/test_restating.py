@@ -5,7 +5,7 @@ import pytest
 from streams.archive import restating
 from streams.store.state import State
 from tests.rig import Rig, day, model, row
-from tests.streams.archive.kept import SETTINGS, assert_rows, joined, merged, rebuild, send
+from tests.streams.archive.kept import SETTINGS, assert_rows, damage, joined, merged, rebuild, send
 from tests.streams.store import saved
 
 EVENTS = saved.traffic(range(14), each=12)
@@ -93,3 +93,23 @@ def test_late_label_that_cannot_be_taken_in_holds_up_no_later_window(tmp_path, l
     assert [each["status"] for each in found] == ["incomplete"] * 2 + ["mature"] * 7
     assert [each["labelled"] for each in found[2:]] == [4] * 7
     assert any("been restated with" in note for note in rig.report()["notes"])
+
+
+def lacking_predictions(archive):
+    """Two sealed windows, and a prediction of each that has yet to come."""
+    predictions, labels = saved.traffic(range(2), each=4)
+    rig = Rig(archive=archive, **SETTINGS)
+    send(rig, -1, 6, (predictions[1:-1], labels))
+    return rig, [predictions[0], predictions[-1]]
+
+
+def statuses(rig, windows):
+    report = rig.report()
+    return [row(report, "window", start=day(n))["status"] for n in range(windows)]
+
+
+def test_damaged_events_hold_up_only_their_own_window(tmp_path):
+    rig, late = lacking_predictions(tmp_path)
+    damage(min(tmp_path.glob("*/*/events/predictions/*/*")))
+    rig.send(late).turn()
+    assert statuses(rig, 2) == ["incomplete", "mature"]
