@@ -75,15 +75,17 @@ def review(
     if len(new):
         put["state", "late"] = pack(late)
     predictions = int(late.counts[:, PREDICTIONS].sum())
-    late = late.since(table(state.read("state", [RESTATED]), RESTATED))
+    owed = late.since(table(state.read("state", [RESTATED]), RESTATED))
     touched = np.append(new.first, window_of(closing.cells[:1]))
-    if not len(touched) or not (late.last >= touched.min()).any():
+    if not len(touched) or not (owed.last >= touched.min()).any():
         return Review(replace(head.late, events=events), none, none)
 
-    relevant = late.take(late.last >= touched.min())
-    stored = _closed_from(state, int(relevant.first.min()))
+    late, owed = (each.take(each.last >= touched.min()) for each in (late, owed))
+    stored = _closed_from(state, int(late.first.min()))
     figures = Figures.concat([NO_FIGURES, *(each.figures for each in stored.values()), closing])
-    doubted = in_doubt(relevant, *_sizes(figures))
+    sizes = _sizes(figures)
+    # Restating some of an event's windows clears those, and is no evidence against the others.
+    doubted = np.intersect1d(in_doubt(late, *sizes), in_doubt(owed, *sizes))
     marked = [none]
     for name, closed in stored.items():
         if len(own := np.intersect1d(doubted, _mature(state, closed))):

@@ -113,3 +113,23 @@ def test_damaged_events_hold_up_only_their_own_window(tmp_path):
     damage(min(tmp_path.glob("*/*/events/predictions/*/*")))
     rig.send(late).turn()
     assert statuses(rig, 2) == ["incomplete", "mature"]
+
+
+@pytest.mark.parametrize(("batches", "status"), [((3, 1), "mature"), ((3, 3), "incomplete")])
+def test_windows_that_cannot_be_restated_fare_as_with_no_archive(tmp_path, batches, status):
+    """Late labels may be those of 11 windows of 100 rows. 5% of one window is tolerated."""
+    settings = SETTINGS | {"labels": {"horizon": "10d"}, "cohorts": [], "policies": {}}
+    predictions, _ = saved.traffic(range(11), each=100)
+    labels = [
+        {"id": each["id"], "time": each["time"], "label": n < 1050 and n % 2}
+        for n, each in enumerate(predictions)
+    ]
+    events, slow = (predictions, labels[: -sum(batches)]), labels[-sum(batches) :]
+    rig = Rig(**settings)
+    send(rig, -1, 1.9, events)
+    rig.archive = str(tmp_path)
+    rig.restart()
+    send(rig, 1.9, 23, events)
+    for some in (slow[: batches[0]], slow[batches[0] :]):
+        rig.send([], some).turn()
+    assert statuses(rig, 11) == [status] * 2 + ["mature"] * 9
