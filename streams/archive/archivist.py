@@ -11,6 +11,7 @@ from streams.archive.restating import restate
 from streams.archive.tombstones import Tombstones
 from streams.errors import InputError, UnavailableError
 from streams.segments.in_archive import InArchive
+from streams.store.codec import pack
 from streams.store.records import Head
 from streams.store.state import State, load
 from streams.wall_clock import WallClock
@@ -18,6 +19,7 @@ from streams.wall_clock import WallClock
 log = logging.getLogger("hindwatch")
 CHECKPOINT_EVERY = 30 * SECOND  # at most, while only the offsets move
 REST = 50  # times the CPU time of a restatement, before the next. So a trickle takes 2% of a core
+RESTATED_AT = "restated at"  # a field of the state: the late events at the last restatement
 ABANDONED = DAY  # the age of a staged file that no shard notes, at which its pass is surely over
 
 
@@ -28,7 +30,9 @@ class Archivist:
         self._decided: object = None  # what the last checkpoint reflects
         self._announced: object = None
         self._arranged: object = None
-        self._late, self._rested_at = 0, NEVER  # the late events at the last try to restate
+        # The late events, and RESTATED_AT, when there was last nothing more to restate.
+        self._tried: tuple[int, int] = 0, 0
+        self._rested_at = NEVER
 
     def keep_up(self, state: State, now: int, alive: Callable[[], None]) -> None:
         """Before triggers are sent, so that their rows are there, and again after."""
@@ -56,18 +60,26 @@ class Archivist:
         """Whether windows were restated."""
         if state.archive is None or state.parent or clock.now() < self._rested_at:
             return False
-        head = state.get("head", Head)
-        if (late := head.late.events) == self._late:
+        stored = state.read("state", ["head", RESTATED_AT])
+        head = load(stored, "head", Head)
+        late, restated_at = head.late.events, load(stored, RESTATED_AT, int)
+        if (late, restated_at) == self._tried:
             return False
         if any(each.sealed != head.decided for each in state.progress()):
             return False  # some may be for a window that is sealed, and has yet to be decided
         began = clock.thread_time()
         try:
-            restated = restate(state, alive)
+            change = restate(state, alive)
         except DamagedFileError as error:
             log.error("%s", error)
-            restated = False
-        self._late = late
+            change = None
+        restated = False
+        if change is None:
+            self._tried = late, restated_at
+        else:
+            change.put["state", RESTATED_AT] = pack(late)
+            if restated := state.commit(change):
+                self._tried = late, late
         self._rested_at = clock.now() + int((clock.thread_time() - began) * REST * SECOND)
         return restated
 

@@ -53,13 +53,15 @@ class _NotKeptError(Exception):
         self.paths = paths
 
 
-def restate(state: State, alive: Callable[[], None]) -> bool:
-    """Whether it did. The late events that it can't take in leave their windows as they are."""
+def restate(state: State, alive: Callable[[], None]) -> Change | None:
+    """What to commit, if anything. The late events that it can't take in leave their windows as
+    they are.
+    """
     stored = state.read("state", ["head", "history", "late", incomplete.RESTATED])
     late, done = (incomplete.table(stored, name) for name in ("late", incomplete.RESTATED))
     crowded = any(each.crowded < NOT_YET for each in state.get("census", Census).intakes.values())
     if crowded or not len(new := late.since(done)):  # slots are given out once, in order
-        return False
+        return None
     checkpoint.save(state)  # which writes the late events that are still in Redis
     job = _Restatement(state, stored, alive)
     while (first := job.first_window(new)) is not None:
@@ -69,8 +71,8 @@ def restate(state: State, alive: Callable[[], None]) -> bool:
             job.unusable.update(error.paths)
             continue
         job.change.put["state", incomplete.RESTATED] = pack(_taken(done, new, first))
-        return state.commit(job.change)
-    return False
+        return job.change
+    return None
 
 
 def _taken(done: LateEvents, new: LateEvents, first: int) -> LateEvents:

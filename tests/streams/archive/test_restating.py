@@ -133,3 +133,23 @@ def test_windows_that_cannot_be_restated_fare_as_with_no_archive(tmp_path, batch
     for some in (slow[: batches[0]], slow[batches[0] :]):
         rig.send([], some).turn()
     assert statuses(rig, 11) == [status] * 2 + ["mature"] * 9
+
+
+@pytest.mark.parametrize("fate", ["rolled back", "refused"])
+def test_restatement_that_redis_does_not_keep_is_done_again(tmp_path, monkeypatch, fate):
+    rig, late = lacking_predictions(tmp_path)
+    hashes, commit = rig.state.store._hashes, State.commit
+    backup = {key: dict(fields) for key, fields in hashes.items()}
+    with monkeypatch.context() as patch:
+        if fate == "refused":
+            patch.setattr(
+                State, "commit", lambda s, c: ("state", "restated") not in c.put and commit(s, c)
+            )
+        rig.send(late).turn()
+    if fate == "rolled back":
+        hashes.clear()
+        hashes.update(backup)
+    rig.send().wait(15)
+    assert statuses(rig, 2) == ["mature"] * 2
+    assert len(joined(tmp_path)) == 8
+    assert not list(tmp_path.glob("*/*/incomplete/*"))
