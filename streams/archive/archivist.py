@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Callable
 
-from monitors.times import DAY, NEVER, SECOND, duration
+from monitors.times import DAY, NEVER, SECOND
 from streams.archive import announced, checkpoint, events, joined, keeping
+from streams.archive.arranging import Arranger, oldest_kept
 from streams.archive.checkpoint import Checkpoint
 from streams.archive.files import STAGED, DamagedFileError, Files
 from streams.archive.restating import restate
 from streams.archive.tombstones import Tombstones
-from streams.errors import InputError, UnavailableError
 from streams.segments.in_archive import InArchive
 from streams.store.codec import pack
 from streams.store.records import Head
@@ -30,6 +30,7 @@ class Archivist:
         self._decided: object = None  # what the last checkpoint reflects
         self._announced: object = None
         self._arranged: object = None
+        self._arranger = Arranger()
         # The late events, and RESTATED_AT, when there was last nothing more to restate.
         self._tried: tuple[int, int] = 0, 0
         self._rested_at = NEVER
@@ -42,7 +43,7 @@ class Archivist:
         head = load(stored, "head", Head)
         joined.publish(state, head.decided, alive)
         if (arranged := (head.decided, head.late.windows, state.model)) != self._arranged:
-            _arrange(state, head.decided, alive)
+            self._arranger.arrange(state, head.decided, alive)
             self._arranged = arranged
         step = state.rules.steps.at(max(head.as_of, 0))
         decided = head.decided, step, head.acks, stored.get("declaration")
@@ -112,31 +113,8 @@ def tidy(state: State, now: int, alive: Callable[[], None]) -> None:
         log.error("%s", error)
 
 
-def _arrange(state: State, decided: int, alive: Callable[[], None]) -> None:
-    """Joined rows expire here and not in `tidy`, since the next file then becomes the first."""
-    if state.parent or decided == NEVER:
-        return
-    InArchive(state).check()
-    if (oldest := _oldest(state, decided)) > NEVER:
-        joined.withdraw_all(Files(state), lambda start: start < oldest, alive)
-    try:
-        joined.widen_first(state, alive)
-    except (InputError, UnavailableError) as error:  # triggers matter more
-        log.error("The first joined file of %s may lack new columns: %s", state.name, error)
-
-
-def _oldest(state: State, decided: int) -> int:
-    """Of the windows that are retained. It goes by the model's clock, so that a backfill's rows
-    don't expire as they are written.
-    """
-    retain = (state.parent or state).model.archive.retain
-    if retain is None or decided == NEVER:
-        return NEVER
-    return state.rules.windows.floor(decided - duration(retain))
-
-
 def _expire(state: State, files: Files, alive: Callable[[], None]) -> None:
-    if (oldest := _oldest(state, state.get("head", Head).decided)) == NEVER:
+    if (oldest := oldest_kept(state, state.get("head", Head).decided)) == NEVER:
         return
     # A label may be stamped up to a day before its prediction.
     ends = {"predictions": oldest, "labels": oldest - DAY}

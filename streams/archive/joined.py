@@ -91,13 +91,12 @@ def restate(files: Files, start: int, rows: pa.Table) -> None:
     _withdraw_from_other(files, start, JOINED)
 
 
-def widen_first(state: State, alive: Callable[[], None]) -> None:
+def widen(state: State, path: str, alive: Callable[[], None]) -> None:
     """pandas gives a folder the columns of its first file. So that one gets any that have been
     added since, have had their first values, or have gone from numbers to text.
     """
     files, wanted = Files(state), schema_of(state.model, kinds.stored(state))
-    path = next(iter(published(files).values()), None)
-    if path is None or (own := files.schema(path)) is None:
+    if (own := files.schema(path)) is None:
         return
     fields = {each.name: each for each in own}
     fields |= {
@@ -129,6 +128,12 @@ def published(files: Files, folder: str = JOINED) -> dict[int, str]:
     """Each window's path, by its start, in order."""
     paths = (path for path in files.under(folder) if path.endswith("/rows.parquet"))
     return {microseconds(datetime.fromisoformat(_name(path))): path for path in paths}
+
+
+def withdraw(files: Files, start: int) -> None:
+    """The window, whole or not."""
+    for path in filter(files.exists, (path_of(start, folder) for folder in FOLDERS)):
+        _withdraw(files, path)
 
 
 def withdraw_all(files: Files, going: Callable[[int], bool], alive: Callable[[], None]) -> None:

@@ -25,6 +25,7 @@ from monitors.summaries.spans import History
 from monitors.summaries.summary import Summary
 from monitors.times import DAY, NEVER
 from streams.archive import checkpoint, events, joined, keeping
+from streams.archive.arranging import oldest_kept
 from streams.archive.files import DamagedFileError, Files, hashes_in, times_in
 from streams.archive.keeping import Keeping
 from streams.archive.tombstones import Tombstones
@@ -128,9 +129,11 @@ class _Restatement:
         sealing, slotting = Sealing(state, self.change, keep), Slotting(state)
         sealing.add(found.predictions, found.joined, np.arange(len(found.joined)), 1)
         mature = [slotting.close(each, put, []) for each in sealing.summaries({})]
+        oldest = oldest_kept(state, self.head.decided)  # events outlast their rows for a while
         for window, tables in rows.items():
-            table = pa.concat_tables(tables, promote_options="default")
-            joined.restate(self.files, self.windows.start(window), table)
+            if (start := self.windows.start(window)) >= oldest:
+                table = pa.concat_tables(tables, promote_options="default")
+                joined.restate(self.files, start, table)
             self.alive()
         replaced, doubted = self._withdraw(first)
         for each in mature:

@@ -7,6 +7,7 @@ import pytest
 from pydantic import ValidationError
 
 from monitors.times import MINUTE
+from streams.archive.files import Files
 from streams.errors import InputError, UnavailableError
 from streams.segments.archive import Archive
 from streams.store.state import State
@@ -151,6 +152,19 @@ def test_pandas_finds_new_columns_whichever_file_comes_first(tmp_path):
         assert found["time"].min() == day(oldest)
         new = found[found["time"] > day(6)]
         assert (len(new) > 0, new[["shop", "amount"]].notna().all(axis=None)) == (True, True)
+
+
+def test_windows_expire_and_the_next_is_widened_with_no_listing(tmp_path, monkeypatch):
+    rig = running(tmp_path, 6, cohorts=[])
+    reconfigure(rig, archive={"retain": "3d"})
+    rig.turn()
+    listed, under = [], Files.under
+    monkeypatch.setattr(Files, "under", lambda f, folder: listed.append(folder) or under(f, folder))
+    for oldest in (1, 2):
+        send(rig, oldest + 5, oldest + 6)
+        found = joined(tmp_path)
+        assert (found["time"].min(), "shop" in found) == (day(oldest), True)
+    assert not {"joined", "incomplete"} & {*listed}
 
 
 @pytest.mark.parametrize("where", ["page", "footer"])

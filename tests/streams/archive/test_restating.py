@@ -5,7 +5,16 @@ import pytest
 from streams.archive import restating
 from streams.store.state import State
 from tests.rig import Rig, day, model, row
-from tests.streams.archive.kept import SETTINGS, assert_rows, damage, joined, merged, rebuild, send
+from tests.streams.archive.kept import (
+    SETTINGS,
+    assert_rows,
+    damage,
+    joined,
+    merged,
+    rebuild,
+    reconfigure,
+    send,
+)
 from tests.streams.store import saved
 
 EVENTS = saved.traffic(range(14), each=12)
@@ -153,3 +162,12 @@ def test_restatement_that_redis_does_not_keep_is_done_again(tmp_path, monkeypatc
     assert statuses(rig, 2) == ["mature"] * 2
     assert len(joined(tmp_path)) == 8
     assert not list(tmp_path.glob("*/*/incomplete/*"))
+
+
+def test_restating_brings_back_no_expired_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr("streams.worker.worker.tidy", lambda *_: None)  # the hour isn't over
+    rig, late = lacking_predictions(tmp_path)
+    reconfigure(rig, archive={"retain": "1d"})
+    rig.send(late).turn()
+    assert statuses(rig, 2) == ["mature"] * 2
+    assert joined(tmp_path)["id"].tolist() == [f"1-{n}" for n in range(4)]
