@@ -41,7 +41,7 @@ def notes(state: State, head: Head, plan: Plan, names: Names) -> list[str]:
             for attribute, value in model.references.items()
             if (attribute, value) not in seen
         ]
-    if NEVER < head.forgotten <= state.get(keeping.FIELD, keeping.Keeping).lacks_until:
+    if NEVER < head.forgotten <= keeping.given_up(state):
         found.append(
             f"The model was rebuilt from an archive that lacks events up to {iso(head.forgotten)}, "
             "so the windows until then are incomplete or gone."

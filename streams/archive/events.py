@@ -6,7 +6,7 @@ origin in Kafka tells such a copy from an event that was really sent twice.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TypeVar
@@ -59,6 +59,9 @@ PART_BITS = 18  # room for a row's place in its message
 SMALL_BYTES, MERGED_BYTES = 2 << 20, 8 << 20  # files under the one are merged, up to the other
 # An event without one of these takes its default, so the figures are wrong, and not just fewer.
 DECISIVE = ("censored", "decision", "weight")
+# Before the name of a column that `archive.omit` has kept out, which is then one of nulls. The live
+# figures counted such a field, unlike one that wasn't mapped yet.
+OMITTED = "omitted."
 Days = dict[int, list[str]]  # the files' paths, by the start of their day
 
 
@@ -108,18 +111,23 @@ def missing(table: pa.Table, kind: str, model: Model) -> set[str]:
     corrections = (REVISION, RETRACTED)  # a label from before those were mapped needs neither
     wanted = {each.name: each.name for each in model.mapped(kind) if each not in corrections}
     if kind == "predictions":
-        wanted |= {FIELD + path: path for path in _lacking(table, model.attributes)}
+        wanted |= {FIELD + path: path for path in _lacking(table.column_names, model.attributes)}
         wanted |= {VERSION: "version"} if model.predictions.fields.version else {}
     return {wanted[name] for name in wanted.keys() - {*table.column_names}}
 
 
-def missing_decisive(table: pa.Table, kind: str, model: Model) -> set[str]:
-    wanted = {each.name for each in model.mapped(kind) if each.name in DECISIVE}
-    return {f"{kind}.fields.{name}" for name in wanted - {*table.column_names}}
+def omitted(table: pa.Table, model: Model) -> tuple[set[str], set[str]]:
+    """The model's fields that `archive.omit` kept out of these predictions: those that are
+    decisive, and the others.
+    """
+    out = {name.removeprefix(OMITTED) for name in table.column_names if name.startswith(OMITTED)}
+    mapped = out & {each.name for each in model.mapped("predictions")}
+    paths = {path for path in (*model.attributes, *model.features) if FIELD + path in out}
+    return mapped & {*DECISIVE}, mapped - {*DECISIVE} | paths
 
 
 def missing_features(table: pa.Table, model: Model) -> set[str]:
-    return {*_lacking(table, kept_features(model))}
+    return {*_lacking(table.column_names, kept_features(model))}
 
 
 def features(table: pa.Table, paths: Sequence[str]) -> dict[str, Feature]:
@@ -127,8 +135,8 @@ def features(table: pa.Table, paths: Sequence[str]) -> dict[str, Feature]:
     return features_in({n: from_column(table[n]) for n in names & {*table.column_names}}, paths)
 
 
-def _lacking(table: pa.Table, paths: Sequence[str]) -> list[str]:
-    names = {*table.column_names}
+def _lacking(columns: Iterable[str], paths: Sequence[str]) -> list[str]:
+    names = {*columns}
     return [path for path in paths if not {FIELD + path, NUMBER + path} & names]
 
 
@@ -150,7 +158,10 @@ def decoded(table: pa.Table, kind: str, state: State) -> Decoded:
             return Categories([None], np.zeros(count, np.int64))
         return read_categories(text)
 
-    written, unkept = features(table, model.attributes), _lacking(table, model.features)
+    written, unkept = (
+        features(table, model.attributes),
+        _lacking(table.column_names, model.features),
+    )
     version = table[VERSION].combine_chunks() if VERSION in table.column_names else None
     return Decoded(
         Predictions(time, ids, np.zeros((count, 0), np.uint16), payload=payload),
@@ -192,13 +203,16 @@ def _merge(
 
 
 def _write(state: State, events: Predictions | Labels) -> None:
-    kind, payload = "labels", events.payload
+    kind, payload, out = "labels", events.payload, set[str]()
     if isinstance(events, Predictions):
         kind, kept = "predictions", {each.name for each in kept_fields(state.model)}
         payload = {k: v for k, v in payload.items() if k in kept or k.startswith(CARRIED)}
+        out = {each.name for each in state.task.prediction_fields if each.mapped(events)} - kept
+        out |= {FIELD + path for path in _lacking(payload, state.model.archive.omit)}
     table = pa.table(
         {"time": pa.array(events.time, TIMES), ID_HASH: hash_column(events.id)}
         | {k: to_column(v.astype(np.int64) if k in ORIGIN else v) for k, v in payload.items()}
+        | {OMITTED + name: pa.nulls(len(events)) for name in sorted(out)}
     )
     files, day = Files(state), events.time // DAY
     order = np.argsort(day, kind="stable")

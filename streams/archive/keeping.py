@@ -3,9 +3,11 @@
 from dataclasses import dataclass, replace
 
 from monitors.times import NEVER
+from streams.store.codec import unpack
 from streams.store.state import State
 
 FIELD = "keeping"
+GIVEN_UP = "given up"  # a field too: the last rebuild could not restore the windows up to this time
 
 
 @dataclass(frozen=True)
@@ -32,3 +34,8 @@ def is_on(state: State) -> bool:
 
 def note_lacking(state: State, until: int) -> None:
     state.update(FIELD, Keeping, lambda old: replace(old, lacks_until=max(old.lacks_until, until)))
+
+
+def given_up(state: State) -> int:
+    stored = state.read("state", [GIVEN_UP])
+    return unpack(stored[GIVEN_UP], int) if stored else NEVER

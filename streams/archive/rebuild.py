@@ -73,6 +73,7 @@ class Rebuild:
         self.days = {(model.name, "predictions"): events.days(self.files, "predictions")}
         self.missing: set[str] = set()
         self.decisive: set[str] = set()  # of those, the ones without which figures would be wrong
+        self.wrong_until = NEVER  # the last event that was kept without one of those
         self.poll = Poll()
         for state in model.family:
             self.days[state.name, "labels"] = events.days(Files(state), "labels")
@@ -88,7 +89,7 @@ class Rebuild:
         if fields := ", ".join(sorted(self.decisive)):
             return (
                 f"events of {self.model.name} were kept without {fields}, so a rebuild gives up "
-                f"the figures and joined rows of the windows up to {until}"
+                f"the figures and joined rows of the windows up to {iso(self.wrong_until)}"
             )
         if self.has_windows and self.lacks_until > NEVER:
             return (
@@ -123,7 +124,8 @@ class Rebuild:
             _save(state)
             origin.begin_afresh(state)
         as_of, (predictions, labels) = self.model.get("head", Head).as_of, self.counts.values()
-        return Rebuilt(predictions, labels, as_of, self.lacks_until, new, sorted(self.missing))
+        until = max(self.lacks_until, self.wrong_until)
+        return Rebuilt(predictions, labels, as_of, until, new, sorted(self.missing))
 
     def _check(self, state: State) -> None:
         """That the settings fit the events, and that every file can be read."""
@@ -135,18 +137,15 @@ class Rebuild:
             for paths in self.days.get((state.name, kind), {}).values():
                 for table in filter(None, map(Files(state).table, paths)):
                     self.missing |= events.missing(table, kind, state.model)
-                    self._check_decisive(state, kind, table)
                     if kind == "predictions":
+                        self._check_omitted(table)
                         self.missing |= events.missing_features(table, state.model)
                         self.poll.add(events.features(table, kept_features(state.model)))
 
-    def _check_decisive(self, state: State, kind: str, table: pa.Table) -> None:
-        """Events that lack such a field count as lacking. A label may be a day early."""
-        if fields := events.missing_decisive(table, kind, state.model):
-            self.decisive |= fields
-            own, until = self.checkpoints[state.name], int(times_in(table).max())
-            until = max(own.lacks_until, until + DAY * (kind == "labels"))
-            self.checkpoints[state.name] = replace(own, lacks_until=until)
+    def _check_omitted(self, table: pa.Table) -> None:
+        if decisive := events.omitted(table, self.model.model)[0]:
+            self.decisive |= {f"predictions.fields.{name}" for name in decisive}
+            self.wrong_until = max(self.wrong_until, int(times_in(table).max()))
 
     def _begin(self, state: State) -> None:
         own = self.checkpoints[state.name]
@@ -154,7 +153,9 @@ class Rebuild:
         meaning.keep(state, state.model)
         lacks_until = max(own.lacks_until, self.checkpoints[self.model.name].lacks_until)
         state.update(keeping.FIELD, Keeping, lambda _: Keeping(True, lacks_until))
-        state.update("head", Head, lambda _: Head(forgotten=lacks_until, lost_until=lacks_until))
+        until = max(lacks_until, self.wrong_until)  # which rests on the settings: in no checkpoint
+        state.commit(Change(state.slot, put={("state", keeping.GIVEN_UP): pack(until)}))
+        state.update("head", Head, lambda _: Head(forgotten=until, lost_until=until))
         state.update(retry.RETRY, retry.Retried, lambda old: replace(old, deliveries=[]))
         if (text := text_in_force(state)) != state.get(configuration.FIELD, Configuration).text:
             configuration.put_in_force(state, state.model, text, self.now)

@@ -16,6 +16,7 @@ from tests.streams.archive.kept import (
     joined,
     merged,
     rebuild,
+    reconfigure,
     running,
     send,
     sent,
@@ -168,6 +169,38 @@ def test_omitted_field_is_named_beforehand_and_gives_no_wrong_figure(tmp_path, k
         assert row(whole, "window", start=day(1))["amount_caught"] > 0
         assert row(found, "window", start=day(1))["amount_caught"] is None
         assert row(found)["amount_caught"] is None
+
+
+FEW = saved.traffic(range(3), each=8)
+WEIGHTED = {"fields": SETTINGS["fields"] | {"weight": "w"}}
+
+
+def loss(rig, **settings):
+    changed = State(rig.state.store, "model", model(**SETTINGS | settings), rig.state.archive)
+    return rebuilding.Rebuild(changed, rig.now).loss
+
+
+def test_events_from_before_a_weight_was_mapped_are_rebuilt_as_they_counted_live(tmp_path):
+    rig = Rig(archive=tmp_path, **SETTINGS)
+    send(rig, -1, 1.5, FEW)
+    reconfigure(rig, **WEIGHTED)
+    live = send(rig, 1.5, 9, FEW)
+    assert loss(rig, **WEIGHTED) == ""
+    rebuild(rig, **WEIGHTED)
+    assert rig.report()["metrics"] == live["metrics"]
+
+
+def test_windows_given_up_for_an_omitted_weight_come_back_once_it_is_unmapped(tmp_path):
+    rig = Rig(archive=tmp_path, **SETTINGS)
+    reconfigure(rig, **WEIGHTED, archive={"omit": ["w"]})
+    send(rig, -1, 9, FEW)
+    rebuild(rig, **WEIGHTED)
+    assert row(rig.report(), "window", start=day(2))["status"] == "incomplete"
+    assert any("rebuilt from an archive" in note for note in rig.report()["notes"])
+    assert loss(rig) == ""
+    rebuild(rig)
+    assert rig.report()["metrics"] == send(Rig(**SETTINGS), -1, 9, FEW)["metrics"]
+    assert len(joined(tmp_path)) == 24
 
 
 def test_trigger_that_new_settings_make_due_is_sent_once(tmp_path):
