@@ -115,7 +115,7 @@ def forget(
 def rebuild(
     model: Name,
     yes: Annotated[
-        bool, typer.Option("--yes", "-y", help="Give up the windows that the archive lacks.")
+        bool, typer.Option("--yes", "-y", help="Give up what the archive can't restore.")
     ] = False,
     config: Config = DEFAULT_CONFIG,
     output: Output = Format.table,

@@ -42,7 +42,6 @@ from streams.decoding.carrying import (
     SOURCE,
     VERSION,
     features_in,
-    kept_features,
     kept_out,
 )
 from streams.decoding.decode import Decoded
@@ -127,7 +126,7 @@ def omitted(table: pa.Table, model: Model) -> tuple[set[str], set[str]]:
 
 
 def missing_features(table: pa.Table, model: Model) -> set[str]:
-    return {*_lacking(table.column_names, kept_features(model))}
+    return {*_lacking(table.column_names, model.features)}
 
 
 def features(table: pa.Table, paths: Sequence[str]) -> dict[str, Feature]:

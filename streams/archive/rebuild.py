@@ -17,7 +17,6 @@ from monitors.join.maturity import sealable
 from monitors.times import DAY, NEVER, iso
 from streams.archive import announced, checkpoint, events, joined, keeping, kinds
 from streams.archive.checkpoint import Checkpoint
-from streams.archive.columns import kept_fields
 from streams.archive.files import BATCH_ROWS, Files, times_in
 from streams.archive.keeping import Keeping
 from streams.archive.tombstones import Tombstones
@@ -72,7 +71,8 @@ class Rebuild:
         self.forgotten, self.announced = Tombstones.stored(self.files), announced.stored(model)
         self.days = {(model.name, "predictions"): events.days(self.files, "predictions")}
         self.missing: set[str] = set()
-        self.decisive: set[str] = set()  # of those, the ones without which figures would be wrong
+        self.omitted: set[str] = set()  # of those, the ones that the live figures had
+        self.decisive: set[str] = set()  # likewise, but without these the figures would be wrong
         self.wrong_until = NEVER  # the last event that was kept without one of those
         self.poll = Poll()
         for state in model.family:
@@ -85,24 +85,22 @@ class Rebuild:
     @property
     def loss(self) -> str:
         """What it would give up, which someone must agree to. Empty if nothing."""
-        model, until = self.model.model, iso(max(self.lacks_until, 0))
+        losses = []
         if fields := ", ".join(sorted(self.decisive)):
-            return (
-                f"events of {self.model.name} were kept without {fields}, so a rebuild gives up "
-                f"the figures and joined rows of the windows up to {iso(self.wrong_until)}"
+            losses.append(
+                f"the figures and joined rows of the windows up to {iso(self.wrong_until)}, whose "
+                f"events were kept without {fields}"
             )
         if self.has_windows and self.lacks_until > NEVER:
-            return (
-                f"the archive lacks events of {self.model.name} up to {until}, so a rebuild gives "
-                "up the windows until then"
+            losses.append(
+                f"the windows up to {iso(self.lacks_until)}, whose events the archive lacks"
             )
-        omitted = {each.name for each in model.mapped("predictions").keys() - kept_fields(model)}
-        if self.has_windows and (lost := self.missing & {*omitted, *model.archive.omit}):
-            return (
-                f"archive.omit has kept out {', '.join(sorted(lost))}, so a rebuild of "
-                f"{self.model.name} gives up the figures that rest on that"
+        if self.has_windows and (fields := ", ".join(sorted(self.omitted))):
+            losses.append(
+                f"the figures, incidents and broken windows that rest on {fields}, which "
+                "archive.omit has kept out"
             )
-        return ""
+        return f"a rebuild of {self.model.name} gives up {'; and '.join(losses)}" if losses else ""
 
     def run(self, prime: Callable[[State], None], done: Callable[[float], None]) -> Rebuilt:
         for state in self.model.family:
@@ -143,7 +141,9 @@ class Rebuild:
                         self.poll.add(events.features(table, kept_features(state.model)))
 
     def _check_omitted(self, table: pa.Table) -> None:
-        if decisive := events.omitted(table, self.model.model)[0]:
+        decisive, others = events.omitted(table, self.model.model)
+        self.omitted |= others
+        if decisive:
             self.decisive |= {f"predictions.fields.{name}" for name in decisive}
             self.wrong_until = max(self.wrong_until, int(times_in(table).max()))
 

@@ -203,6 +203,18 @@ def test_windows_given_up_for_an_omitted_weight_come_back_once_it_is_unmapped(tm
     assert len(joined(tmp_path)) == 24
 
 
+def test_all_losses_are_named_together_though_nothing_is_omitted_any_more(tmp_path):
+    rig, settings = Rig(**SETTINGS), WEIGHTED | {"features": ["c"]}
+    send(rig, -1, 0.5, FEW)
+    rig.archive = str(tmp_path)
+    reconfigure(rig, **settings, archive={"omit": ["a", "c", "shop", "w"]})
+    send(rig, 0.5, 9, FEW)
+    found = loss(rig, **settings | {"cohorts": ["shop", "new"]})
+    assert "kept without predictions.fields.weight;" in found
+    assert "whose events the archive lacks" in found
+    assert "rest on amount, c, shop, which" in found
+
+
 def test_trigger_that_new_settings_make_due_is_sent_once(tmp_path):
     rig, limit = running(tmp_path, policies={}), {"limit": {"recall": {"min": 0.99}}}
     assert rebuild(rig, policies=limit).new_triggers == 1
