@@ -162,7 +162,10 @@ class Break:
         first, opened = self.symptoms[0], self.incident.opened
         if sign.began < self.incident.since - OLDER:
             return False
-        if first.field and not sign.field and not overlaps:  # it can't move others' scores
+        if first.field and not sign.field and not overlaps:  # it can't move the others' scores
+            return False
+        both = {_extent(first, self.scope), _extent(sign, sign.scope)}
+        if both == {"a cohort's feature", "all scores stuck"}:
             return False
         if self.shows(sign):
             return sign.began <= opened + SPREADS or self._outlives_its_version(sign)
@@ -208,6 +211,12 @@ class Break:
 
 def reported(field: str | None) -> str:
     return "volume" if field is None else "score" if field == SCORE else field
+
+
+def _extent(own: Symptom | Sign, scope: list[int]) -> str:
+    if own.field:
+        return "a cohort's feature" if min(scope, default=FIRST_VERSION) < FIRST_VERSION else ""
+    return "all scores stuck" if own.change == "stuck" and not scope else ""
 
 
 def _rank(field: str | None) -> int:

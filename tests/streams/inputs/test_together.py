@@ -89,6 +89,12 @@ def test_an_open_incident_hides_no_other_break():
     ]
 
 
+def test_a_cohort_s_nulls_do_not_explain_that_all_scores_are_stuck():
+    rows = broken(shop(22, each=40), "day >= 20 and region == 'B'", tenure=np.nan)
+    rows.loc[rows["day"] == 20, "score"] = 0.5
+    assert sorted(told(rows, "cohort")) == [("score", "all"), ("tenure", "region=B")]
+
+
 def test_an_old_doubt_does_not_date_a_break_in_nightly_batches():
     rows = broken(
         nightly(shop(22, 600)), "day == 12 and region == 'B' or day == 20", device="phone"
