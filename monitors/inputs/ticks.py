@@ -3,7 +3,6 @@
 All of it merges, so neither the order of arrival nor the cut of the batches changes it.
 """
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +10,8 @@ from typing import Self
 
 import numpy as np
 
-from monitors.columns import Array, Table, group_rows, run_starts, sum_by
+from monitors.columns import Array, group_rows
+from monitors.inputs.moments import Moments, added_up, narrowed
 from monitors.inputs.readings import GROUP_BITS, WHOLE, Outputs, Readings, group_of
 from monitors.times import MINUTE
 from monitors.windows import Windows
@@ -22,48 +22,9 @@ SCORE = ""  # stands for the model's output among the fields. No feature has tha
 NUMBER_BITS, WORD_BITS, FIELD_BITS = 4, 10, 10
 NUMBER_BUCKETS, WORD_BUCKETS = 1 << NUMBER_BITS, 1 << WORD_BITS
 SCRAMBLE = np.uint32(0x98D9_3E91)  # under which -1, 0.5, and 0 to 5 share no bucket
-VARIED = np.float32(np.inf)
 MOST_CLASSES = 20  # whose shares of the decisions are followed apart. More share those levels
 NO_NUMBER = 255  # the exponent of a float that is NaN or infinite
 WORD_VALUES = 1 << 24  # a word stands as its hash, in as many bits as a float holds exactly
-
-
-@dataclass(frozen=True)
-class Moments(Table):
-    """A row for each cell, and in most a column for each field."""
-
-    rows: Array
-    levels: Array  # the sums of the score, and of each decision
-    squares: Array  # of the score
-    missing: Array  # null or unreadable
-    sized: Array  # numbers that aren't 0
-    magnitude: Array  # the sum of their binary exponents
-    constant: Array  # the only value. NaN if there is none, and VARIED if there are several
-
-    def summed(self, cell: Array, cells: int) -> "Moments":
-        """Add each row to its cell."""
-        constant = np.full((self.constant.shape[1], cells), np.nan, np.float32)
-        for found, column in zip(constant, self.constant.T, strict=True):
-            own, values = cell, column
-            if (absent := np.isnan(column)).any():
-                own, values = (each.take(np.flatnonzero(~absent)) for each in (cell, column))
-            found[own] = values
-            found[own.take(np.flatnonzero(found.take(own) != values))] = VARIED
-        rows, missing, sized, magnitude = (
-            _counted(cell, each, cells)
-            for each in (self.rows, self.missing, self.sized, self.magnitude)
-        )
-        levels, squares = (sum_by(cell, each, cells) for each in (self.levels, self.squares))
-        return Moments(rows, levels, squares, missing, sized, magnitude, constant.T)
-
-    def by(self, keys: Array) -> tuple[Array, "Moments"]:
-        """The distinct keys, and their rows' sums."""
-        if _are_tidy(keys):
-            return keys, self
-        distinct, cell = _distinct(keys)
-        if len(distinct) == len(keys):
-            return distinct, self.take(_inverse(cell))
-        return distinct, self.summed(cell, len(distinct))
 
 
 @dataclass(frozen=True)
@@ -242,7 +203,7 @@ def _spread(numbers: Array, tick: Array, ticks: int) -> Array:
         places, finite = first + number_bucket(own), np.isfinite(own)
         places = places if finite.all() else places.take(np.flatnonzero(finite))
         counts = np.bincount(places, minlength=ticks * NUMBER_BUCKETS)
-        found.append(_narrow(counts).reshape(ticks, NUMBER_BUCKETS))
+        found.append(narrowed(counts).reshape(ticks, NUMBER_BUCKETS))
     return np.stack(found, axis=1)
 
 
@@ -257,47 +218,7 @@ def _tidy(
     """Sort the cells and the words, and add up those that are the same."""
     cells = np.concatenate(keys)
     distinct, summed = Moments.concat(moments).by(cells)
-    _, numbers = _added(cells[group_of(cells) == WHOLE], numbers)
+    _, numbers = added_up(cells[group_of(cells) == WHOLE], numbers)
     none = np.zeros(0, np.int64)
-    said = _added(np.concatenate([none, *words]), np.concatenate([none, *word_counts]))
+    said = added_up(np.concatenate([none, *words]), np.concatenate([none, *word_counts]))
     return Ticks(fields, distinct, summed, numbers, *said)
-
-
-def _added(keys: Array, counts: Array) -> tuple[Array, Array]:
-    if _are_tidy(keys):
-        return keys, _narrow(counts)
-    distinct, place = _distinct(keys)
-    return distinct, _counted(place, counts, len(distinct))
-
-
-def _are_tidy(keys: Array) -> bool:
-    return bool((keys[1:] > keys[:-1]).all())
-
-
-def _distinct(keys: Array) -> tuple[Array, Array]:
-    """With each key's place among them. The keys come in sorted runs, which suits this sort."""
-    order, place = np.argsort(keys, kind="stable"), np.empty(len(keys), np.int64)
-    starts = run_starts(in_order := keys.take(order))
-    place[order] = np.cumsum(starts) - 1
-    return in_order.compress(starts), place
-
-
-def _inverse(places: Array) -> Array:
-    rows = np.empty(len(places), np.int64)
-    rows[places] = np.arange(len(places))
-    return rows
-
-
-def _counted(cell: Array, counts: Array, cells: int) -> Array:
-    """Add up each cell's rows. Many columns hold nothing, such as those of missing values."""
-    columns = counts.reshape(len(counts), math.prod(counts.shape[1:])).T
-    sums = np.zeros((len(columns), cells), np.int64)
-    for n in np.flatnonzero(columns.any(axis=1)):
-        sums[n] = np.bincount(cell, columns[n], cells)
-    return _narrow(sums).T.reshape(cells, *counts.shape[1:])
-
-
-def _narrow(counts: Array) -> Array:
-    """Thin traffic has about a cell for each row, so a count must not take eight bytes."""
-    most = int(counts.max(initial=0))
-    return counts.astype(np.min_scalar_type(most) if most < 1 << 32 else np.int64, copy=False)

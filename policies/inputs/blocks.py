@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from monitors.columns import Array
+from monitors.inputs.moments import VARIED
 from monitors.inputs.readings import WHOLE, group_of
-from monitors.inputs.ticks import TICK, VARIED, word_bucket, word_cell, word_field
+from monitors.inputs.ticks import TICK, word_bucket, word_cell, word_field
 from monitors.times import DAY, HOUR
 from monitors.windows import Windows
 from policies.inputs.looks import LEAST_ROWS, Look

@@ -5,8 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from monitors.columns import Array
+from monitors.inputs.moments import VARIED
 from monitors.inputs.readings import WHOLE
-from monitors.inputs.ticks import VARIED, number_bucket, word_bucket
+from monitors.inputs.ticks import number_bucket, word_bucket
 from monitors.times import DAY
 from policies.inputs.blocks import STALE, Gathered
 from policies.inputs.record import MEMORY, Blocks
