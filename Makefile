@@ -11,7 +11,7 @@ demo: $(INSTALLED)  ## the real agents on simulated traffic, with no services
 	$(BIN)/hindwatch demo $(ARGS)
 
 test: $(INSTALLED)  ## every test, on a Kafka, Redis and Prometheus of its own
-	HINDWATCH_TEST_TOOLS=1 scripts/with-services $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+	OMP_NUM_THREADS=1 HINDWATCH_TEST_TOOLS=1 scripts/with-services $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -1,5 +1,6 @@
 """The `hindwatch` program."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -35,6 +36,7 @@ def _version(
 
 def main() -> None:
     reuse_freed_memory()
+    gc.set_threshold(200_000)  # imports and batches make many objects and hardly any cycles
     log_to_stderr()
     try:
         app(prog_name="hindwatch")

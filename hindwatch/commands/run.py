@@ -24,9 +24,7 @@ async def run(settings: Settings) -> None:
         baseline.prime(State(MemoryStore(), name, model))  # so that a bad file stops it at once
     store = RedisStore(settings.redis, settings.name, remembered="head")
     worker = Worker(settings, store, KafkaBroker(settings), baseline.prime)
-    # A batch is 30,000 objects that die together and hold no cycles, so scanning them is waste.
-    gc.freeze()
-    gc.set_threshold(200_000)
+    gc.freeze()  # what is there by now stays
     agents = stoppable(Agents(worker))
     async with serve(worker) as url:
         log.info("Watching %s. Serving %s", ", ".join(settings.models), url)
